@@ -1,0 +1,34 @@
+"""What is my classifier learning?
+
+Names are imported on first use, so that `import planing` loads no heavy library.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from planing.analyses.plane import plane
+    from planing.data.sources import Process
+    from planing.results.result import PlaneResult, load
+    from planing.runtime.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "PlaneResult", "Process", "load", "plane"]
+
+_HOMES = {
+    "InputError": "runtime.errors",
+    "PlaneResult": "results.result",
+    "Process": "data.sources",
+    "load": "results.result",
+    "plane": "analyses.plane",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'planing' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"planing.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The verbs. Each plans independent jobs for the runner."""

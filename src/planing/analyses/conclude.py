@@ -1,0 +1,196 @@
+"""From the folds of one row to that row of the result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from planing.analyses import pictures
+from planing.analyses.measure import EFFICIENCIES, FoldResult, Pair, expected_given_variables
+from planing.analyses.study import Study
+from planing.probes.choice import FROZEN
+from planing.results.rows import Closure, Estimate, PairAuc, ProbeResult, ProcessAuc, Row, or_none
+from planing.runtime.errors import InputError
+from planing.stats.auc import Auc, combine, paired_error
+from planing.stats.tails import TAILS, Tail, combine_tails, fold_tail, in_tail
+from planing.stats.verdict import Overlap, Reading, closes, is_significant, is_significant_tail, judge
+from planing.stats.weights import correlation, effective_size
+
+
+def unplaned_row(
+    study: Study,
+    role: str,
+    variables: list[str],
+    folds: list[FoldResult],
+    baseline: list[FoldResult] | None = None,
+) -> Row:
+    if not _is_measured(folds):
+        raise InputError(
+            "in some fold a class has no positive weight: there are too few events for weights this uneven or "
+            "this often negative; add events, or check --weight"
+        )
+    aucs = _aucs(folds, planed=False)
+    row = Row(role, variables, _probe_results(study, folds, aucs), nonlinear_gain=_nonlinear_gain(folds, aucs))
+    if role == "baseline":
+        return replace(row, distributions=pictures.distributions(study.sample, study.sample.weights))
+    trained = [key for key in aucs if key[0] not in ("linear", FROZEN)]
+    # The paper asks this of the deep probe; other non-linear probes stand in if it is not used.
+    keys = [key for key in trained if key[0] == "deep"] or trained
+    gains = [_gain(folds, key, baseline, key) for key in keys] if baseline else []
+    return replace(row, saturation_gain=max(gains, key=lambda gain: gain.value, default=None))
+
+
+def planed_row(
+    study: Study, role: str, variables: list[str], folds: list[FoldResult], processes: list[ProcessAuc]
+) -> Row:
+    classes = study.sample.classes
+    overlaps = [_overlap(study, folds, label) for label in range(len(classes))]
+    aucs = _aucs(folds, planed=True) if _is_measured(folds) else {}
+    closures = [combine([fold.closure[pair] for fold in folds], planed=True) for pair in folds[0].closure if aucs]
+    closure = max(closures, key=lambda auc: auc.raw, default=None)
+    needs_tails = not any(is_significant(auc, len(aucs)) for auc in aucs.values())
+    readings = [
+        Reading(
+            name,
+            (classes[pair[0]], classes[pair[1]]),
+            auc,
+            _tail(folds, (name, pair)) if needs_tails else None,
+        )
+        for (name, pair), auc in aucs.items()
+    ]
+    verdict = judge(readings, closure, min(overlaps, key=lambda overlap: overlap.after), study.tolerance)
+    row = Row(
+        role,
+        variables,
+        _probe_results(study, folds, aucs) if aucs else dict.fromkeys(study.probes, ProbeResult()),
+        verdict=verdict.word,
+        reason=verdict.reason,
+        limit=verdict.limit,
+        closure=Closure(closure.raw, closure.raw_error, closes(closure)) if closure else Closure(None, None, False),
+        effective_fraction={overlap.name: overlap.after / overlap.before for overlap in overlaps},
+        effective_events={overlap.name: overlap.after for overlap in overlaps},
+        processes=processes,
+    )
+    if not aucs:
+        return row
+    row = replace(row, nonlinear_gain=_nonlinear_gain(folds, aucs))
+    if "linear" in study.probes:
+        pair = max((key for key in aucs if key[0] == "linear"), key=lambda key: aucs[key].value)[1]
+        row = replace(row, correlations=_correlations(study, folds, pair))
+        if role == "planed":
+            row = replace(row, logit_density=pictures.logit_density(study.sample, folds[0], pair, row))
+    if role == "planed":
+        weights = np.zeros(len(study.sample.labels))
+        for fold in folds:
+            weights[fold.rows] = fold.held_out.weights
+        row = replace(
+            row,
+            distributions=pictures.distributions(study.sample, weights),
+            weight_distribution=pictures.weight_distribution(study.sample, weights),
+        )
+    return row
+
+
+def _is_measured(folds: Sequence[FoldResult]) -> bool:
+    return all(fold.contests for fold in folds)
+
+
+def _aucs(folds: Sequence[FoldResult], *, planed: bool) -> dict[tuple[str, Pair], Auc]:
+    return {key: combine([fold.readings[key].auc for fold in folds], planed=planed) for key in folds[0].readings}
+
+
+def _probe_results(
+    study: Study, folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Auc]
+) -> dict[str, ProbeResult]:
+    results = {}
+    for name in folds[0].logits:
+        singles, pairs = {}, {}
+        for key, auc in aucs.items():
+            if key[0] == name:
+                singles[key] = [value for fold in folds for value in fold.readings[key].singles]
+                names = [study.sample.classes[label] for label in key[1]]
+                # The paper's figure is the mean of its networks' plain AUCs.
+                plain = float(np.clip(np.mean(singles[key]), 0, 1))
+                pairs[key] = (
+                    PairAuc(names, plain, plain, auc.raw_error)
+                    if study.paper
+                    else PairAuc(names, auc.value, auc.raw, auc.error)
+                )
+        key = max(pairs, key=lambda key: pairs[key].auc)
+        false_positives = np.mean([fold.readings[key].roc for fold in folds], axis=0)
+        results[name] = ProbeResult(
+            auc=pairs[key].auc,
+            raw_auc=pairs[key].raw_auc,
+            error=pairs[key].error,
+            spread=float(np.std(singles[key], ddof=1)) if len(singles[key]) > 1 else 0.0,
+            # A user's score need not be a calibrated logit.
+            bits=None if name == FROZEN else or_none(float(np.mean([fold.bits[name] for fold in folds]))),
+            corrected_auc=aucs[key].value,
+            pairs=list(pairs.values()),
+            roc=[pictures.brief(false_positives), pictures.brief(EFFICIENCIES)],
+        )
+    return results
+
+
+def _gain(
+    folds: Sequence[FoldResult],
+    key: tuple[str, Pair],
+    base_folds: Sequence[FoldResult],
+    base_key: tuple[str, Pair],
+) -> Estimate:
+    first, second = (
+        [fold.readings[key].auc for fold in folds],
+        [fold.readings[base_key].auc for fold in base_folds],
+    )
+    values = [combine(aucs, planed=False).value for aucs in (first, second)]
+    return Estimate(values[0] - values[1], paired_error(first, second))
+
+
+def _nonlinear_gain(folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Auc]) -> Estimate | None:
+    others = [key for key in aucs if key[0] not in ("linear", FROZEN)]
+    if not others or "linear" not in folds[0].logits:
+        return None
+    best = max(others, key=lambda key: aucs[key].value)
+    return _gain(folds, best, folds, ("linear", best[1]))
+
+
+def _overlap(study: Study, folds: Sequence[FoldResult], label: int) -> Overlap:
+    sample = study.sample
+    members = [(fold, fold.held_out.labels == label) for fold in folds]
+    own = np.concatenate([sample.weights[fold.rows[rows]] for fold, rows in members])
+    planed = np.concatenate([fold.held_out.weights[rows] for fold, rows in members])
+    overlap = np.concatenate([fold.overlap[rows] for fold, rows in members])
+    before = max(effective_size(own), 1.0)
+    # Kish's count ignores the scale of the weights, so it stays large if they are all equally negligible.
+    # Overlap weights are at most 1, which makes their sum a floor under the count wherever classes do overlap.
+    shared = max(float(own @ overlap / own.sum()), 0.0) if own.sum() > 0 else 0.0
+    return Overlap(
+        sample.classes[label], before, min(effective_size(planed), 10 * len(sample.classes) * shared * before)
+    )
+
+
+def _tail(folds: Sequence[FoldResult], key: tuple[str, Pair]) -> Tail:
+    """The probe's most significant tail. Only one that could decide the verdict is worth correcting."""
+    tails = [combine_tails([fold.readings[key].tails[index] for fold in folds]) for index in range(len(TAILS))]
+    index = max(range(len(TAILS)), key=lambda index: tails[index].significance)
+    if not is_significant_tail(tails[index], len(folds[0].readings)):
+        return tails[index]
+    corrected = []
+    for fold in folds:
+        members, between = in_tail(fold.readings[key].ranks, *TAILS[index]), fold.contests[key[1]]
+        (expected,) = expected_given_variables(fold.held_out, [(between, members)], is_smooth=False)
+        corrected.append(fold_tail(members, TAILS[index][1], between, expected))
+    return combine_tails(corrected)
+
+
+def _correlations(study: Study, folds: Sequence[FoldResult], pair: Pair) -> dict[str, float | None]:
+    sample = study.sample
+    features = {feature.name: feature for feature in (*sample.variables.values(), *sample.inputs)}
+    values: dict[str, list[float]] = {name: [] for name, feature in features.items() if feature.levels is None}
+    for fold in folds:
+        between = fold.contests[pair]
+        logit = (fold.logits["linear"][pair[1]] - fold.logits["linear"][pair[0]])[between.rows]
+        rows = fold.rows[between.rows]
+        for name, found in values.items():
+            found.append(correlation(logit, features[name].values[rows], between.weights))
+    return {name: or_none(float(np.mean(found))) for name, found in values.items()}

@@ -1,0 +1,268 @@
+"""The `plane` verb."""
+
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from planing.analyses import checks, processes
+from planing.analyses.plan import plan_rows
+from planing.analyses.sculpting import sculpting
+from planing.analyses.study import Study
+from planing.data.folds import make_fold
+from planing.data.loading import Definitions, Events, Request
+from planing.data.sample import Note, Sample, names_of
+from planing.data.selection import Names, as_names
+from planing.probes.choice import FROZEN, FrozenProbe, choose_probes
+from planing.results.result import PlaneResult
+from planing.results.rounding import with_error
+from planing.results.rows import Row
+from planing.results.summary import is_notable, spoken, summarise
+from planing.runtime.errors import InputError, require_count
+from planing.runtime.jobs import run
+from planing.runtime.seeds import Rng, as_seed, derive
+from planing.stats.auc import weighted_auc
+from planing.stats.verdict import TOLERANCE
+
+_LIBRARIES = ("planing", "jax", "lightgbm", "numpy")
+
+
+def plane(
+    data: Any,
+    *,
+    by: Names = None,
+    each: Names = None,
+    define: Definitions = None,
+    label: Any = None,
+    weight: Any = None,
+    group: Any = None,
+    where: str | None = None,
+    inputs: Names = None,
+    exclude: Names = None,
+    categorical: Names = None,
+    process: Mapping[str, Mapping[str, Any]] | None = None,
+    score: Any = None,
+    reference: str | None = None,
+    method: str | None = None,
+    bins: int | None = None,
+    probes: Any = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    tolerance: float = TOLERANCE,
+    paper: bool = False,
+    rng: Rng = 0,
+    progress: bool | None = None,
+) -> PlaneResult:
+    r"""Reweight events until chosen variables carry no information, retrain, and measure what is left.
+
+    An event of class :math:`k` gets the weight :math:`q(v) / p_k(v)`, so that the planed variables :math:`v`
+    follow one reference distribution :math:`q` in every class (Chang, Cohen and Ostdiek, "What is the Machine
+    Learning?").
+
+    Parameters
+    ----------
+    data : dict, list, path, dataframe or array
+        A dict from class names to events, or a list of files with one class each. With ``label``, one table
+        or its parts. Events are a path, a glob, a dataframe, an array, a :class:`Process`, or a list of those.
+    by : str or list, optional
+        Planing steps, each added to those before it. A tuple, or a comma, planes several in one step.
+    each : str or list, optional
+        Variables or globs to plane one at a time after the last step, and rank.
+    define : dict, optional
+        Names and their expressions. A defined variable is not an input unless ``inputs`` lists it.
+    label, weight, group : str or array, optional
+        The class; event weights, which may be negative; rows that must share a fold.
+    where : str, optional
+        Keep only the rows that pass this expression.
+    inputs, exclude, categorical : str or list, optional
+        Names or globs. An array's columns are ``c0, c1, ...``, or their positions.
+    process : dict, optional
+        For each named process, its own ``weight``, ``where``, ``scale`` or ``cross_section``.
+    score : str or array, optional
+        Your own classifier's output on events that it was not trained on, reported as the probe ``model``.
+    reference : {"overlap", "flat", "class:NAME"}, optional
+        The distribution that all classes are weighted to. The default keeps the most events.
+    method : {"learned", "histogram", "kernel"}, optional
+        How the weights are estimated.
+    bins : int, optional
+        Equal-width histogram bins for each variable.
+    probes : str, list or dict, optional
+        Any of ``linear``, ``deep`` and ``trees`` (the default is all three), and scikit-learn-style classifiers.
+    folds, repeats : int, optional
+        Cross-validation folds (5), and networks averaged in each (1).
+    tolerance : float
+        ``explained`` needs every probe's 95% upper limit to be below ``0.5 + tolerance``.
+    paper : bool
+        Use the paper's recipe for whatever is not set: flat histogram weights, the linear and deep probes,
+        one split and ten networks. Reports plain AUCs.
+    rng : int, numpy.random.Generator or None
+        One seed gives one result. ``None`` draws a fresh seed, which the result records.
+    progress : bool, optional
+        Show a bar on stderr; by default only on a terminal.
+
+    Raises
+    ------
+    InputError
+        Before any training, if the data or the options cannot be used.
+
+    Examples
+    --------
+    >>> import numpy as np, planing
+    >>> rng = np.random.default_rng(0)
+    >>> label = rng.integers(2, size=4000)
+    >>> table = {"a": rng.normal(label), "b": rng.normal(label)}
+    >>> result = planing.plane(table, label=label, by="a", probes="linear")
+    >>> result.rows[-1].verdict  # b still separates the classes
+    'remains'
+    """
+    seed = as_seed(rng)
+    if paper and folds is not None:
+        raise InputError("--paper has one fixed split; leave out --folds")
+    fold_count = 10 if paper else 5 if folds is None else folds
+    repeats = (10 if paper else 1) if repeats is None else repeats
+    require_count("--folds", fold_count, 2, 50)
+    require_count("--repeats", repeats, 1, 100)
+    if not (isinstance(tolerance, numbers.Real) and 0 < tolerance < 0.5):
+        raise InputError(f"--tolerance must lie between 0 and 0.5, not {tolerance!r}")
+    default_probes = "linear,deep" if paper else "linear,deep,trees"
+    chosen = choose_probes(default_probes if probes is None else probes, has_score=score is not None)
+
+    request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process)
+    events = Events(data, request)
+    steps, candidates = _variable_lists(events, by, each)
+    planed = list(dict.fromkeys(name for names in (*steps, *candidates) for name in names))
+    sample = events.sample(list(dict.fromkeys([*planed, *events.defined_numbers()])), seed=seed, folds=fold_count)
+    notes = [
+        *events.notes(),
+        *checks.check_giveaways(sample, planed, stop=not as_names(inputs)),
+        *checks.check_weights(sample, planed, weighted=bool((sample.weights != 1).any())),
+    ]
+    if sample.score:
+        chosen[FROZEN], note = _frozen_probe(sample)
+        notes.append(note)
+    study = Study(
+        sample=sample,
+        probes=chosen,
+        folds=[make_fold(sample.slots, 0, fold_count, validate_every=20)]
+        if paper
+        else [make_fold(sample.slots, index, fold_count) for index in range(fold_count)],
+        fold_count=fold_count,
+        repeats=repeats,
+        method=method or ("histogram" if paper or bins is not None else "learned"),
+        reference=reference or ("flat" if paper else "overlap"),
+        bins=bins,
+        tolerance=tolerance,
+        paper=paper,
+        seed=seed,
+    )
+
+    rows = _with_candidates_ranked(run(plan_rows(study, steps, candidates), progress=progress))
+    return PlaneResult(
+        classes=list(sample.classes),
+        inputs=names_of(sample.inputs),
+        rows=rows,
+        warnings=[*notes, *_row_notes(rows)],
+        summary=summarise(rows),
+        definitions=events.definitions,
+        left_out=events.left_out,
+        yields=processes.yields(sample),
+        sculpting=sculpting(sample, [sample.variables[name] for name in planed], derive(seed, "sculpting"))
+        if sample.score
+        else [],
+        options=_stored_options(study, events, steps, candidates),
+        sources=events.sources(),
+        fingerprint=sample.fingerprint(),
+        versions={name: version(name) for name in _LIBRARIES},
+    )
+
+
+def _variable_lists(events: Events, by: Names, each: Names) -> tuple[list[list[str]], list[list[str]]]:
+    """All the variables that each step, and then each candidate, planes."""
+    steps: list[list[str]] = []
+    done: list[str] = []
+    for step in [by] if isinstance(by, tuple) else _listed(by):
+        added = [name for name in events.variable_names(step) if name not in done]
+        if not added:
+            raise InputError(f"--by {step!r} adds no new variable; each step is added to those before it")
+        done = [*done, *added]
+        steps.append(done)
+    groups: list[list[str]] = []
+    for item in _listed(each):
+        names = events.variable_names(item, globs=True)
+        groups += [names] if isinstance(item, tuple) else [[name] for name in names]
+    candidates = dict.fromkeys(tuple(dict.fromkeys([*done, *names])) for names in groups)
+    return steps, [list(names) for names in candidates if len(names) > len(done)]
+
+
+def _listed(names: Names) -> list[Any]:
+    return (
+        [] if names is None else list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    )
+
+
+def _frozen_probe(sample: Sample) -> tuple[FrozenProbe, Note]:
+    assert sample.score
+    if len(sample.classes) != 2:
+        raise InputError(f"--score ranks two classes, and there are {len(sample.classes)}; select two with --where")
+    is_second = weighted_auc(sample.score.values, sample.labels == 1, sample.weights) >= 0.5
+    message = (
+        f"A high score is taken to mean {sample.classes[is_second]}. Its AUCs hold only if the model was not "
+        "trained on these events."
+    )
+    return FrozenProbe(sample.score.values * (1 if is_second else -1)), Note("frozen-score", message)
+
+
+def _with_candidates_ranked(rows: Sequence[Row]) -> list[Row]:
+    """Those that leave the least come first, and those that could not be measured last."""
+    candidates = [row for row in rows if row.role == "each"]
+    candidates.sort(key=lambda row: (row.limit is None, row.best.auc or 1.0))
+    return [row for row in rows if row.role != "each"] + candidates
+
+
+def _row_notes(rows: Sequence[Row]) -> Iterator[Note]:
+    for row in rows:
+        names = spoken(row.variables)
+        if row.saturation_gain and is_notable(row.saturation_gain) and not row.reason:
+            gain = with_error(row.saturation_gain.value, row.saturation_gain.error)
+            yield Note(
+                "not-saturated",
+                f"Adding {names} to the inputs raises the AUC by {gain}. Either the inputs do not determine "
+                f"{names}, or the probe has not learned all that they hold, and may miss things after planing too.",
+            )
+        if row.closure and row.closure.auc is not None and not row.closure.passed:
+            auc = with_error(row.closure.auc, row.closure.error)
+            yield Note("closure-failed", f"After planing, {names} alone can still separate the classes (AUC {auc}).")
+
+
+def _stored_options(
+    study: Study, events: Events, steps: list[list[str]], candidates: list[list[str]]
+) -> dict[str, Any]:
+    def described(given: Any) -> Any:
+        return given if given is None or isinstance(given, str | int) else "(an array)"
+
+    request, done = events.request, len(steps[-1]) if steps else 0
+    settings = {part.name: part.process for part in events.parts}
+    return {
+        "by": [names[len(before) :] for before, names in zip([[], *steps], steps, strict=False)],
+        "each": [names[done:] for names in candidates],
+        **{role: described(getattr(request, role)) for role in ("label", "weight", "group", "score", "where")},
+        "categorical": events.categorical,
+        "process": {
+            name: {
+                "weight": described(process.weight),
+                "where": process.where,
+                "scale": float(process.scale),
+                "cross_section": process.cross_section and float(process.cross_section),
+            }
+            for name, process in settings.items()
+        },
+        "reference": study.reference,
+        "method": study.method,
+        "bins": study.bins and int(study.bins),
+        "probes": list(study.probes),
+        "folds": None if study.paper else int(study.fold_count),
+        "repeats": int(study.repeats),
+        "tolerance": float(study.tolerance),
+        "paper": bool(study.paper),
+        "seed": study.seed,
+    }

@@ -1,0 +1,40 @@
+"""A checked sample with checked options: all that the jobs of a planing study need."""
+
+from dataclasses import dataclass
+
+from planing.data.folds import Fold
+from planing.data.sample import Feature, Sample
+from planing.probes.problem import Probe, Problem
+from planing.runtime.seeds import derive
+from planing.weighting.scheme import Scheme, make_scheme
+
+PAPER_BINS = {1: 100, 2: 40, 3: 15}
+"""For each side, by the number of variables. The paper stops at two; past three there are five."""
+
+
+@dataclass(frozen=True)
+class Study:
+    sample: Sample
+    probes: dict[str, Probe]
+    folds: list[Fold]
+    """The folds that are used, which under `paper` is only the first."""
+    fold_count: int
+    repeats: int
+    method: str | None
+    reference: str
+    bins: int | None
+    tolerance: float
+    paper: bool
+    seed: int
+
+    def scheme(self, variables: int) -> Scheme:
+        bins = self.bins
+        if self.paper and bins is None and self.method == "histogram":
+            bins = PAPER_BINS.get(variables, 5)
+        return make_scheme(self.method, self.reference, bins, self.sample.classes, variables)
+
+    def problem(self, variables: tuple[Feature, ...], fold: int) -> Problem:
+        sample = self.sample
+        # The seed ignores the row, so a row's result does not depend on which others the study has.
+        seed = derive(self.seed, "fold", fold)
+        return Problem(variables, sample.labels, len(sample.classes), sample.weights, self.folds[fold], seed)

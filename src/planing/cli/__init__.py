@@ -1,0 +1,1 @@
+"""The command: flags, exit status and process-wide settings."""

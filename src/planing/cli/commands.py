@@ -1,0 +1,133 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import planing
+from planing.cli import options as flags
+from planing.runtime.errors import InputError
+
+app = typer.Typer(
+    help="What is my classifier learning? Start with: planing demo toy",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+demo = typer.Typer(help="Run a reference study on generated events.", no_args_is_help=True)
+app.add_typer(demo, name="demo")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"planing {planing.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(no_args_is_help=True)
+def plane(
+    files: flags.Files,
+    by: flags.By = None,
+    each: flags.Each = None,
+    define: flags.Define = None,
+    label: flags.Label = None,
+    weight: flags.Weight = None,
+    group: flags.Group = None,
+    where: flags.Where = None,
+    inputs: flags.Inputs = None,
+    exclude: flags.Exclude = None,
+    categorical: flags.Categorical = None,
+    process: flags.Process = None,
+    score: flags.Score = None,
+    reference: flags.Reference = None,
+    method: flags.Method = None,
+    bins: flags.Bins = None,
+    probes: flags.Probes = None,
+    folds: flags.Folds = None,
+    repeats: flags.Repeats = None,
+    tolerance: flags.Tolerance = None,
+    paper: flags.Paper = False,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    out: flags.Out = None,
+) -> None:
+    """Reweight events until chosen variables carry no information, retrain, and measure what is left.
+
+    planing plane photon.parquet zprime.parquet --define 'm = mass(em + ep)' --by m
+    """
+    keywords = _keywords(locals(), "json", "out")
+    from planing.cli.output import check_outputs, deliver
+
+    check_outputs(out, files, labelled=label is not None)
+    deliver(planing.plane(files, **keywords, progress=True), out, as_json=json)
+
+
+@app.command(no_args_is_help=True)
+def report(
+    result: Annotated[Path, typer.Argument(help="A result saved as .json.", show_default=False)],
+    json: flags.Json = False,
+    out: flags.Out = None,
+) -> None:
+    """Show a saved result again, with no data and no training."""
+    from planing.cli.output import deliver
+    from planing.results.result import check_output
+
+    for path in out or ():
+        check_output(path, [result])
+    deliver(planing.load(result), out, as_json=json)
+
+
+@demo.command()
+def toy(
+    events: Annotated[int, typer.Option(metavar="N", help="Events in each class.")] = 300_000,
+    paper: flags.Paper = False,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    out: flags.Out = None,
+) -> None:
+    """The paper's Table 1: a cylinder of signal, tilted along z, in a uniform cube."""
+    from planing.cli.output import check_outputs, deliver, stdout
+    from planing.demos import toy
+    from planing.demos.published import comparison
+
+    check_outputs(out)
+    result = toy.study(events, seed, paper=paper, progress=True)
+    if not json:
+        stdout().print(comparison(result, toy.PUBLISHED, "Table 1"))
+    deliver(result, out, as_json=json)
+
+
+def _keywords(given: dict[str, Any], *own: str) -> dict[str, Any]:
+    """A flag and its Python keyword have one name, so the library's defaults are the only ones."""
+    keywords = {name: value for name, value in given.items() if value is not None and name not in ("files", *own)}
+    keywords["rng"] = keywords.pop("seed")
+    if "process" in keywords:
+        keywords["process"] = _process_settings(keywords["process"])
+    return keywords
+
+
+def _process_settings(texts: list[str]) -> dict[str, dict[str, Any]]:
+    settings: dict[str, dict[str, Any]] = {}
+    for text in texts:
+        name, *items = (item.strip() for item in text.split(";") if item.strip() or not text.strip("; "))
+        if not items or not all("=" in item for item in items):
+            raise InputError(f"cannot read --process {text!r}; write it as 'ttbar; weight = genWeight; scale = 0.5'")
+        for item in items:
+            key, value = (side.strip() for side in item.split("=", 1))
+            key = key.replace("-", "_")
+            try:
+                settings.setdefault(name, {})[key] = float(value) if key in ("scale", "cross_section") else value
+            except ValueError:
+                raise InputError(f"--process {name}: {key} must be a number, not {value!r}") from None
+    return settings

@@ -1,0 +1,51 @@
+"""The flags, each declared once."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+_PLANE, _EVENTS, _METHOD, _OUTPUT = "What to plane", "The events", "The method", "Output"
+_Text, _Texts, _Count = str | None, list[str] | None, int | None
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        help="Parquet, CSV or .npy files: one class each, or NAME=GLOB; with --label, parts of one table.",
+        show_default=False,
+    ),
+]
+By = Annotated[_Texts, _option(_PLANE, "VARS", "One planing step, added to those before it. A comma means jointly.")]
+Each = Annotated[_Texts, _option(_PLANE, "VARS", "Plane each of these after the last step, and rank them.")]
+Define = Annotated[_Texts, _option(_PLANE, "'NAME = EXPR'", "A variable, such as 'm = mass(em + ep)'.")]
+
+Label = Annotated[_Text, _option(_EVENTS, "EXPR", "Each row's class, if the files are not one class each.")]
+Weight = Annotated[_Text, _option(_EVENTS, "EXPR", "Event weights, which may be negative.")]
+Group = Annotated[_Text, _option(_EVENTS, "EXPR", "Rows with one value, such as an event's jets, share a fold.")]
+Where = Annotated[_Text, _option(_EVENTS, "EXPR", "Keep only these rows.")]
+Inputs = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs. Default: all columns with no other role.")]
+Exclude = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs to leave out of the inputs.")]
+Categorical = Annotated[_Texts, _option(_EVENTS, "COLS", "Numeric columns whose values are categories.")]
+Process = Annotated[
+    _Texts,
+    _option(_EVENTS, "'NAME; KEY=VALUE'", "One process's own weight, where, scale or cross_section, split by ';'."),
+]
+Score = Annotated[_Text, _option(_EVENTS, "COLUMN", "Your classifier's output, reported as the probe 'model'.")]
+
+Reference = Annotated[_Text, _option(_METHOD, "NAME", "What to weight to: overlap (default), flat or class:NAME.")]
+Method = Annotated[_Text, _option(_METHOD, "NAME", "How: learned (default), histogram or kernel.")]
+Bins = Annotated[_Count, _option(_METHOD, "N", "Equal-width histogram bins for each variable.")]
+Probes = Annotated[_Texts, _option(_METHOD, "NAMES", "Any of linear, deep and trees. Default: all three.")]
+Folds = Annotated[_Count, _option(_METHOD, "N", "Cross-validation folds. Default: 5.")]
+Repeats = Annotated[_Count, _option(_METHOD, "N", "Networks averaged in each fold. Default: 1.")]
+Tolerance = Annotated[float | None, _option(_METHOD, "X", "'explained' means an AUC below 0.5 + X. Default: 0.015.")]
+Paper = Annotated[bool, _option(_METHOD, None, "The recipe of Chang, Cohen and Ostdiek.", "--paper")]
+Seed = Annotated[int, _option(_METHOD, "N", "One seed gives one result. Default: 0.")]
+
+Json = Annotated[bool, _option(_OUTPUT, None, "Put the result alone on stdout, as JSON.", "--json")]
+Out = Annotated[list[Path] | None, _option(_OUTPUT, "FILE", "Also save the result, as .json or .txt.")]

@@ -1,0 +1,21 @@
+"""Settings that reach the whole process, which only the command may touch."""
+
+import os
+
+from platformdirs import user_cache_path
+
+
+def configure_jax() -> None:
+    """Call before JAX is imported. Whatever the user has set in the environment stands."""
+    # Other programs may be sharing the GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    cache = user_cache_path("planing") / "compiled"
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return  # A read-only home, as on batch nodes, only means compiling each time.
+    if os.access(cache, os.W_OK):
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+        # Our programs compile in under a second, which JAX would not think worth keeping.
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -1,0 +1,215 @@
+"""From the user's data and options to one checked sample."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from planing.data.columns import Array, factorise, is_text
+from planing.data.folds import lay_out
+from planing.data.reading import Reader
+from planing.data.sample import Note, Sample, Source, as_feature
+from planing.data.selection import Names, as_names, by_position, choose_inputs, is_glob, matching
+from planing.data.sources import adjusted, find_parts
+from planing.data.syntax import check_name, parse, split_definition
+from planing.data.tables import Table, open_table
+from planing.runtime.errors import InputError, listing
+from planing.runtime.seeds import derive
+
+MAX_CLASSES = 32
+MAX_DEFINITIONS = 1000
+ROWS_PER_FOLD = 5
+"""The fewest independent events of each class that a fold needs, to hold a validation and a test part."""
+
+Definitions = Mapping[str, str] | Iterable[str] | str | None
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read, in the words of the public options."""
+
+    label: Any = None
+    weight: Any = None
+    group: Any = None
+    score: Any = None
+    where: str | None = None
+    inputs: Names = None
+    exclude: Names = None
+    categorical: Names = None
+    define: Definitions = None
+    process: Mapping[str, Mapping[str, Any]] | None = None
+
+
+class Events:
+    """The user's tables, opened and selected."""
+
+    def __init__(self, data: Any, request: Request) -> None:
+        self.request = request
+        self.definitions = as_definitions(request.define)
+        self.parts = adjusted(find_parts(data, labelled=request.label is not None), request.process or {})
+        tables = [
+            (process, part, open_table(source, part.name))
+            for process, part in enumerate(self.parts)
+            for source in part.tables
+        ]
+        self.tables: list[Table] = [table for *_, table in tables]
+        self.columns = list(dict.fromkeys(name for table in self.tables for name in table.names))
+        self.title = listing((table.title for table in self.tables), 3)
+        known = [*self.columns, *self.definitions]
+        self.categorical = matching("--categorical", self._names(request.categorical), known, self.title)
+        self.reader = Reader(tables, self.definitions, request.where, self.categorical)
+        self.left_out: dict[str, str] = {}
+
+    def variable_names(self, names: Names, *, globs: bool = False) -> list[str]:
+        """Names or expressions, from text, a position or a list."""
+        found = []
+        for name in self._names(names):
+            if globs and is_glob(name, self.columns) and self._is_pattern(name):
+                found += matching("--each", [name], [*self.columns, *self.definitions], self.title)
+            else:
+                found.append(by_position(name, self.columns))
+        return list(dict.fromkeys(found))
+
+    def defined_numbers(self) -> list[str]:
+        return [name for name in self.definitions if not self.reader.pieces[0].scope.is_four_vector(name)]
+
+    def classes(self) -> tuple[Array, list[str]]:
+        if self.request.label is not None:
+            return factorise(self.reader.role("label", self.request.label))
+        classes = list(dict.fromkeys(str(part.class_name) for part in self.parts))
+        return self.reader.per_piece([classes.index(str(p.part.class_name)) for p in self.reader.pieces]), classes
+
+    def sample(self, variables: Sequence[str], *, seed: int, folds: int, with_inputs: bool = True) -> Sample:
+        """Read everything. Without inputs, the variables take their place in deciding the folds."""
+        request, reader = self.request, self.reader
+        labels, classes = self.classes()
+        _check_class_count(classes, request.label is not None)
+        weights = reader.weights(request.weight)
+        groups = None if request.group is None else factorise(reader.role("group", request.group))[0]
+        scores = None if request.score is None else reader.role("score", request.score)
+        if scores is not None and is_text(scores):
+            raise InputError(f"the score must be a number, but it is text such as {scores[0]!r}")
+        inputs = self._inputs() if with_inputs else list(variables)
+        features = {
+            name: as_feature(name, reader.column(name), categorical=name in self.categorical)
+            for name in dict.fromkeys([*variables, *inputs])
+        }
+        processes = reader.per_piece([piece.process for piece in reader.pieces])
+        tie_breakers = [weights, processes, *(features[name].values for name in variables)]
+        layout = lay_out(
+            [features[name].values for name in inputs],
+            labels,
+            tie_breakers if scores is None else [*tie_breakers, scores],
+            groups,
+            derive(seed, "folds"),
+        )
+        for name, feature in features.items():
+            features[name] = feature.take(layout.order)
+        sample = Sample(
+            classes=tuple(classes),
+            labels=labels[layout.order].astype(np.int8),
+            weights=weights[layout.order],
+            inputs=tuple(features[name] for name in inputs),
+            variables={name: features[name] for name in variables},
+            score=None if scores is None else as_feature("score", scores[layout.order], categorical=False),
+            process_names=tuple(part.name for part in self.parts),
+            processes=processes[layout.order].astype(np.int32),
+            order=layout.order,
+            units=layout.units,
+            slots=layout.slots,
+        )
+        _check_classes(sample, folds, grouped=groups is not None)
+        return sample
+
+    def notes(self) -> list[Note]:
+        return list(self.reader.notes())
+
+    def sources(self) -> list[Source]:
+        return self.reader.sources()
+
+    def _names(self, names: Names) -> list[str]:
+        """Split at commas, except in a name that a column has."""
+        whole = as_names(names, split=False)
+        return [name for text in whole for name in ([text] if text in self.columns else as_names(text))]
+
+    def _is_pattern(self, text: str) -> bool:
+        """`jet_*` is a glob and `a*b` a product."""
+        factors = [factor.strip() for factor in text.split("*")]
+        is_product = all(factor in self.columns or factor in self.definitions or factor.isdigit() for factor in factors)
+        return bool(re.fullmatch(r"[\w.*?\[\]]+", text)) and not is_product and not re.search(r"\w\*\*\d", text)
+
+    def _inputs(self) -> list[str]:
+        request = self.request
+        inputs, self.left_out = choose_inputs(
+            self.columns,
+            self.defined_numbers(),
+            inputs=self._names(request.inputs),
+            exclude=self._names(request.exclude),
+            roles=self.reader.roles,
+            unusable={name for table in self.tables for name in table.nested},
+            title=self.title,
+        )
+        for role, given in (("label", request.label), ("score", request.score)):
+            if isinstance(given, str) and given in inputs:
+                raise InputError(f"{given!r} is the {role}, so it cannot be an input; take it out of --inputs")
+        for table in self.tables:
+            lacking = set(inputs) - {*table.names, *self.definitions}
+            if lacking:
+                name = next(name for name in inputs if name in lacking)
+                owner = next(other.title for other in self.tables if name in other.names)
+                twins = [column for column in table.names if column.lower() == name.lower()]
+                remedy = f"it has {twins[0]!r}: make the names agree" if twins else "leave it out with --exclude"
+                raise InputError(
+                    f"{table.title} lacks the input {name!r}, which {owner} has; {remedy}"
+                    + (f" (it lacks {listing(sorted(lacking))})" if len(lacking) > 1 else "")
+                )
+        return inputs
+
+
+def as_definitions(define: Definitions) -> dict[str, str]:
+    if isinstance(define, Mapping):
+        pairs = list(define.items())
+    else:
+        pairs = [split_definition(text) for text in ([define] if isinstance(define, str) else define or [])]
+    if len(pairs) > MAX_DEFINITIONS:
+        raise InputError(f"there are {len(pairs):,} definitions and the limit is {MAX_DEFINITIONS:,}; use fewer")
+    definitions: dict[str, str] = {}
+    for name, expression in pairs:
+        check_name(str(name))
+        if not isinstance(expression, str):
+            raise InputError(f"{name!r} must be defined by an expression in text; add other values as a column")
+        if name in definitions:
+            raise InputError(f"{name!r} is defined twice; give the second definition another name")
+        parse(expression)
+        definitions[name] = expression
+    return definitions
+
+
+def _check_class_count(classes: Sequence[str], labelled: bool) -> None:
+    if len(classes) < 2:
+        remedy = "check --label and --where" if labelled else "give a file for each class, or --label"
+        raise InputError(f"there is only one class, {classes[0]!r}, and at least two are needed; {remedy}")
+    if len(classes) > MAX_CLASSES:
+        remedy = "for a continuous label use a comparison, such as --label 'y > 0'"
+        raise InputError(
+            f"there are {len(classes):,} classes ({listing(classes, 3)}) and the limit is {MAX_CLASSES}; "
+            + (remedy if labelled else "join files into one class with 'NAME=GLOB'")
+        )
+
+
+def _check_classes(sample: Sample, folds: int, *, grouped: bool) -> None:
+    for label, name in enumerate(sample.classes):
+        rows = sample.labels == label
+        total = sample.weights[rows].sum()
+        if rows.any() and not total > 0:
+            raise InputError(
+                f"the weights of class {name!r} sum to {total:g}, and must sum to more than 0; check --weight"
+            )
+        independent = np.count_nonzero(np.bincount(sample.units[rows & (sample.weights != 0)]))
+        if independent < ROWS_PER_FOLD * folds:
+            raise InputError(
+                f"too few rows: class {name!r} has {independent} {'groups' if grouped else 'distinct rows'} and needs "
+                f"at least {ROWS_PER_FOLD * folds}; add events, or loosen --where"
+            )

@@ -1,0 +1,177 @@
+"""Reading the columns that a study needs from every part, and joining them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from planing.data.arithmetic import real
+from planing.data.columns import Array, is_missing, is_text
+from planing.data.expressions import Scope
+from planing.data.sample import Note, Source
+from planing.data.selection import by_position
+from planing.data.sources import Part
+from planing.data.tables import Table, as_column
+from planing.runtime.errors import InputError
+
+
+@dataclass
+class Piece:
+    """One table of one part, and the rows of it that pass the selection."""
+
+    part: Part
+    scope: Scope
+    process: int
+    offset: int
+    """Rows in the pieces before it, which is where an array for all of them is cut."""
+    kept: Array = field(init=False)
+
+    @property
+    def table(self) -> Table:
+        return self.scope.table
+
+
+class Reader:
+    """Evaluates names and expressions over all pieces, and keeps count of what the user must be told."""
+
+    def __init__(
+        self,
+        tables: Sequence[tuple[int, Part, Table]],
+        definitions: Mapping[str, str],
+        where: str | None,
+        categorical: Sequence[str],
+    ) -> None:
+        self.pieces: list[Piece] = []
+        self.roles: dict[str, str] = {}
+        """The columns that the label, weight, group or score is made from."""
+        self.rows = 0
+        self._counts: dict[tuple[str, str], Counter[int]] = {}
+        for process, part, table in tables:
+            piece = Piece(part, Scope(table, definitions, categorical), process, self.rows)
+            piece.kept = np.arange(table.rows)
+            self.pieces.append(piece)
+            self.rows += table.rows
+            for condition in filter(None, (where, part.process.where)):
+                passes = self._numbers(self._evaluate(piece, condition)[piece.kept], f"--where {condition!r}")
+                self._count("undefined-selection", condition, piece, np.isnan(passes).sum())
+                piece.kept = piece.kept[np.abs(passes) > 0]
+        if not any(len(piece.kept) for piece in self.pieces):
+            cause = f"none of the {self.rows:,} rows passes --where; loosen it"
+            raise InputError(cause if self.rows else f"{self.pieces[0].table.title} has no rows")
+
+    def column(self, text: str) -> Array:
+        """An input or a variable, on the selected rows."""
+        columns = [self._evaluate(piece, text)[piece.kept] for piece in self.pieces]
+        for piece, values in zip(self.pieces, columns, strict=True):
+            self._count("missing-values", text, piece, is_missing(values).sum())
+        return self._join(columns, text)
+
+    def role(self, role: str, given: Any) -> Array:
+        """The label, group or score, which no selected row may lack."""
+        return self._join([self._role(piece, role, given)[piece.kept] for piece in self.pieces], role)
+
+    def weights(self, given: Any) -> Array:
+        unscaled = []
+        for piece in self.pieces:
+            own = piece.part.process.weight
+            chosen = given if own is None else own
+            values = np.ones(piece.table.rows) if chosen is None else self._role(piece, "weight", chosen, own)
+            unscaled.append(self._numbers(values, "the weight"))
+        scales = {process: self._scale(process, unscaled) for process in {piece.process for piece in self.pieces}}
+        return np.concatenate(
+            [values[piece.kept] * scales[piece.process] for piece, values in zip(self.pieces, unscaled, strict=True)]
+        )
+
+    def per_piece(self, values: Sequence[int]) -> Array:
+        return np.repeat(values, [len(piece.kept) for piece in self.pieces])
+
+    def sources(self) -> list[Source]:
+        return [Source(p.table.title, p.part.name, p.table.rows, len(p.kept)) for p in self.pieces]
+
+    def notes(self) -> Iterator[Note]:
+        for (code, subject), counts in self._counts.items():
+            yield Note(code, _MESSAGES[code].format(subject=subject, rows=counts.total()))
+
+    def _evaluate(self, piece: Piece, text: str, role: str | None = None) -> Array:
+        value = piece.scope.column(by_position(text, piece.table.names))
+        if role:
+            self.roles |= dict.fromkeys(value.columns - self.roles.keys(), role)
+        if np.ndim(value.spacelike):
+            self._count("negative-mass-squared", text, piece, value.spacelike[piece.kept].sum())
+        for name in sorted(value.massless):
+            self._count("assumed-massless", name, piece, 1)
+        return value.data
+
+    def _role(self, piece: Piece, role: str, given: Any, own: Any = None) -> Array:
+        if isinstance(given, Mapping):
+            name = piece.part.class_name or piece.part.name
+            if name not in given:
+                raise InputError(f"the {role} has no entry for {name!r}; give one for every class")
+            given = own = given[name]
+        if isinstance(given, str | int):
+            values = self._evaluate(piece, str(given), f"the {role}")
+        else:
+            # An array belongs to one process if it was given for one, and otherwise to all tables in turn.
+            sharing = [other for other in self.pieces if own is None or other.process == piece.process]
+            start = piece.offset - sharing[0].offset
+            values = as_column(given, role, sum(other.table.rows for other in sharing))
+            values = values[start : start + piece.table.rows]
+        selected = values[piece.kept]
+        faulty = ~np.isfinite(selected) if selected.dtype.kind == "f" else is_missing(selected)
+        if faulty.any():
+            raise InputError(
+                f"the {role} is missing or not finite on {faulty.sum():,} rows of {piece.table.title}, first on "
+                f"data row {piece.kept[faulty][0] + 1:,}; correct them, or drop them with --where 'not ismissing(...)'"
+            )
+        return values
+
+    def _scale(self, process: int, weights: Sequence[Array]) -> float:
+        own = [(piece.part, w) for piece, w in zip(self.pieces, weights, strict=True) if piece.process == process]
+        part = own[0][0]
+        if part.process.cross_section is None:
+            return part.process.scale
+        # An exact sum does not depend on the order of the rows.
+        total = math.fsum(np.concatenate([values for _, values in own]))
+        if not 0 < total < math.inf:
+            raise InputError(
+                f"the weights of {part.name!r} sum to {total:g} before the selection, so they cannot be "
+                "normalised to a cross-section; check its weight, or give it a scale"
+            )
+        return part.process.scale * part.process.cross_section / total
+
+    def _count(self, code: str, subject: str, piece: Piece, rows: int) -> None:
+        if rows:
+            self._counts.setdefault((code, subject), Counter())[id(piece)] = int(rows)
+
+    def _join(self, columns: list[Array], name: str) -> Array:
+        filled = [(p, c) for p, c in zip(self.pieces, columns, strict=True) if not is_missing(c).all()]
+        titles = {is_text(column): piece.table.title for piece, column in filled}
+        if len(titles) > 1:
+            raise InputError(f"{name!r} is text in {titles[True]} but numbers in {titles[False]}; make them agree")
+        if True in titles:
+            return np.concatenate([c if is_text(c) else np.full(len(c), None) for c in columns])
+        columns = [np.full(len(c), np.nan) if is_text(c) else c for c in columns if len(c)]
+        # NumPy would join signed and unsigned 64-bit integers as floats, which rounds event numbers.
+        if {column.dtype for column in columns} == {np.dtype(np.int64), np.dtype(np.uint64)}:
+            return np.concatenate(columns, dtype=np.uint64, casting="unsafe")
+        return np.concatenate(columns)
+
+    @staticmethod
+    def _numbers(values: Array, title: str) -> Array:
+        if is_text(values):
+            raise InputError(f"{title} must be a number or a comparison, but it is text such as {values[0]!r}")
+        return real(values)
+
+
+_MESSAGES = {
+    "missing-values": "{subject} is missing, infinite or undefined on {rows:,} rows. They are kept, with "
+    "'missing' as a value of its own.",
+    "undefined-selection": "The selection {subject} is undefined on {rows:,} rows, which do not pass it.",
+    "negative-mass-squared": "A mass in {subject} has a negative square on {rows:,} rows, as rounding gives for "
+    "light particles. They are kept, with the mass -sqrt(-m²).",
+    "assumed-massless": "The four-vector {subject} has no energy or mass column, and is taken as massless. "
+    "Build it with p4(...) to give it a mass.",
+}

@@ -1,0 +1,83 @@
+"""The checked arrays that everything past this package works on."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from planing.data.columns import Array, factorise, is_text
+from planing.runtime.errors import InputError
+
+MAX_CATEGORIES = 1000
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of floats with NaN where missing. A categorical one holds positions in `levels`."""
+
+    name: str
+    values: Array
+    levels: tuple[str, ...] | None = None
+
+    def take(self, rows: Array) -> "Feature":
+        return Feature(self.name, self.values[rows], self.levels)
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the reader of a result should know. Programs can rely on `code`."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some of the events came from: a path, or the name of a table in memory."""
+
+    name: str
+    process: str
+    rows: int
+    kept: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Events in canonical order; see `folds.Layout` for `order`, `units` and `slots`."""
+
+    classes: tuple[str, ...]
+    labels: Array
+    weights: Array
+    inputs: tuple[Feature, ...]
+    variables: dict[str, Feature]
+    score: Feature | None
+    process_names: tuple[str, ...]
+    processes: Array
+    order: Array
+    units: Array
+    slots: Array
+
+    def fingerprint(self) -> str:
+        """A digest of the values in use, whatever the order of the rows."""
+        digest = hashlib.sha256()
+        features = (*self.inputs, *self.variables.values(), *([self.score] if self.score else []))
+        for values in (self.labels, self.weights, self.units, *(feature.values for feature in features)):
+            digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()
+
+
+def as_feature(name: str, values: Array, *, categorical: bool) -> Feature:
+    if not (categorical or is_text(values)):
+        return Feature(name, values if values.dtype == np.float32 else values.astype(np.float64, copy=False))
+    codes, levels = factorise(values)
+    if len(levels) > MAX_CATEGORIES:
+        raise InputError(
+            f"{name!r} has {len(levels):,} categories, such as {levels[0][:40]!r}, and the limit is "
+            f"{MAX_CATEGORIES:,}; if it is an identifier, leave it out with --exclude"
+        )
+    return Feature(name, np.where(codes < 0, np.nan, codes).astype(np.float32), tuple(levels))
+
+
+def names_of(features: Iterable[Feature]) -> list[str]:
+    return [feature.name for feature in features]

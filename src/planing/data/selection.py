@@ -1,0 +1,90 @@
+"""Which columns are the inputs."""
+
+import fnmatch
+import numbers
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from planing.data.syntax import split_commas
+from planing.runtime.errors import InputError, suggestion
+
+Names = str | int | Iterable[Any] | None
+
+_BOOKKEEPING = re.compile(
+    r"(event|evt|run|entry|row|channel|mc_?channel|dataset)_?(id|idx|index|number|num|no|nr)|event|evt|run|entry"
+    r"|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?|dsid|id|index|__index_level_\d+__"
+    r"|unnamed: \d+|(gen|mc)_?(event_?)?weights?|ps_?weight|pileup_.*|generator_.*|n?lhe.*"
+    r"|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*"
+    r"|.*_(gen(part|jet)(idx|flav)|hadronflavour|partonflavour)",
+    re.IGNORECASE,
+)
+
+
+def as_names(names: Names, *, split: bool = True) -> list[str]:
+    """Flatten comma-separated text, positions and lists of them."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        return split_commas(names) if split else [names]
+    if isinstance(names, numbers.Integral):
+        return [f"c{names}"]
+    if not isinstance(names, Iterable):
+        raise InputError(f"expected names of columns or their positions, not {names!r}")
+    return [name for item in names for name in as_names(item, split=split)]
+
+
+def by_position(name: str, columns: Collection[str]) -> str:
+    """Let `3` stand for `c3`, the name that an array's column gets."""
+    return f"c{name}" if name not in columns and name.isdigit() and f"c{name}" in columns else name
+
+
+def is_glob(name: str, columns: Collection[str]) -> bool:
+    return name not in columns and any(char in name for char in "*?[")
+
+
+def matching(option: str, patterns: Sequence[str], columns: Sequence[str], title: str) -> list[str]:
+    found: list[str] = []
+    known = set(columns)
+    for pattern in (by_position(pattern, known) for pattern in patterns):
+        matches = [pattern] if pattern in known else [c for c in columns if fnmatch.fnmatchcase(c, pattern)]
+        if not matches:
+            raise InputError(f"{option}: no column {pattern!r} in {title}; {suggestion(pattern, columns)}")
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def choose_inputs(
+    columns: Sequence[str],
+    definitions: Sequence[str],
+    *,
+    inputs: Sequence[str],
+    exclude: Sequence[str],
+    roles: Mapping[str, str],
+    unusable: Collection[str],
+    title: str,
+) -> tuple[list[str], dict[str, str]]:
+    """The inputs, and the reason for each column that a glob or the default passed over.
+
+    A column that is named in full is taken whatever it looks like; only the label and the score never are.
+    """
+    chosen: list[str] = []
+    left_out: dict[str, str] = {}
+    everything = [*columns, *definitions]
+    for pattern in inputs or ["*"]:
+        if not is_glob(pattern, everything):
+            chosen += matching("--inputs", [pattern], everything, title)
+            continue
+        matches = matching("--inputs", [pattern], columns, title)
+        reasons = {name: "bookkeeping or truth" for name in matches if _BOOKKEEPING.fullmatch(name)}
+        if inputs and len(reasons) == len(matches):
+            reasons = {}
+        reasons |= {name: "not one number a row" for name in matches if name in unusable}
+        reasons |= {name: roles[name] for name in matches if name in roles}
+        left_out |= reasons
+        chosen += [name for name in matches if name not in reasons]
+    excluded = set(matching("--exclude", exclude, everything, title))
+    chosen = [name for name in dict.fromkeys(chosen) if name not in excluded]
+    if not chosen:
+        raise InputError(f"no column of {title} is left as an input; name some with --inputs")
+    return chosen, {name: reason for name, reason in left_out.items() if name not in chosen}

@@ -1,0 +1,1 @@
+"""The classifiers that look for what is left."""

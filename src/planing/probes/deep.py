@@ -1,0 +1,76 @@
+"""Networks on features: the deep probe, and the smaller ones that weights and corrections use."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from planing.data.columns import Array
+from planing.data.sample import Feature
+from planing.probes import network
+from planing.probes.encoding import Coding, Style, encode, fit_codings
+from planing.probes.kernels import Loss
+from planing.probes.network import Examples, Recipe, recipe_for
+from planing.probes.problem import Problem, Rows
+
+HIDDEN = (50, 50, 50)
+_VALIDATION_ROWS = 12_000
+_CELLS_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True)
+class Network:
+    codings: list[Coding]
+    layers: list[tuple[Array, Array]]
+
+    def outputs(self, features: Sequence[Feature], rows: Array) -> Array:
+        """Shape (networks, outputs, rows)."""
+        block = max(_CELLS_AT_ONCE // self.layers[0][0].shape[-1] // 2048, 1) * 2048
+        blocks = (rows[start : start + block] for start in range(0, max(len(rows), 1), block))
+        return np.concatenate([network.predict(self.layers, encode(self.codings, features, b)) for b in blocks], -1)
+
+
+def fit_network(
+    problem: Problem,
+    targets: Callable[[Array], Array],
+    loss: Loss,
+    style: Style,
+    recipe: Recipe,
+    repeats: Sequence[int],
+) -> Network:
+    training = problem.training(recipe.steps * network.BATCH)
+    codings = fit_codings(problem.features, training, style, problem.rng("codings"))
+
+    def examples(rows: Rows) -> Examples:
+        return Examples(encode(codings, problem.features, rows.index), targets(rows.index), rows.weights)
+
+    rngs = [problem.rng("network", repeat) for repeat in repeats]
+    validation = examples(problem.validation(_VALIDATION_ROWS))
+    return Network(codings, network.train(examples(training), validation, loss, recipe, rngs))
+
+
+def fit_classifier(problem: Problem, style: Style, recipe: Recipe, repeats: Sequence[int] = (0,)) -> Network:
+    def targets(rows: Array) -> Array:
+        return network.class_targets(problem.labels[rows], problem.classes)
+
+    return fit_network(problem, targets, "cross-entropy", style, recipe, repeats)
+
+
+class DeepProbe:
+    """Three hidden layers of 50 units, as in the paper."""
+
+    is_random = True
+    is_smooth = True
+
+    def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
+        # One or two inputs take far fewer steps to learn.
+        effort = min(len(problem.features) / 4, 1.0)
+        fitted = fit_classifier(problem, "deep", recipe_for(problem.effective_rows, HIDDEN, effort=effort), repeats)
+        return network.class_logits(fitted.outputs(problem.features, problem.fold.test))
+
+
+def network_mean(problem: Problem, targets: Array) -> Array:
+    """The weighted mean of each target (shape (targets, rows), about unit variance) on the test rows."""
+    recipe = recipe_for(problem.effective_rows, (32, 32), effort=0.6, fewest_steps=200)
+    fitted = fit_network(problem, lambda rows: targets[:, rows], "squared", "ranks", recipe, (0,))
+    return fitted.outputs(problem.features, problem.fold.test)[0]

@@ -1,0 +1,162 @@
+"""Turning features into well-scaled numbers for a linear model or a network. All is learned from training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from planing.data.columns import Array
+from planing.data.sample import Feature
+from planing.probes.problem import Rows
+from planing.stats.weights import draw
+
+Style = Literal["linear", "deep", "ranks"]
+
+MOST_DISCRETE_VALUES = 128
+SPIKE_SHARE = 0.02
+_LINEAR_RANGE = {"linear": 30.0, "deep": 4.0}
+
+
+def _nothing() -> Array:
+    return np.empty(0)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """One feature's columns: an indicator for each special value, then a scaled value and a rank, if used."""
+
+    special: Array
+    """Sorted, with NaN last."""
+    scale: float = 0.0
+    centre: float = 0.0
+    linear_range: float = 0.0
+    """Scaled values grow only logarithmically past this, so that an outlier cannot steer the training."""
+    knots: Array = field(default_factory=_nothing)
+    normal_scores: Array = field(default_factory=_nothing)
+
+    @property
+    def width(self) -> int:
+        return len(self.special) + (self.scale > 0) + (len(self.knots) > 1)
+
+    def write(self, values: Array, out: Array) -> None:
+        """Fill `out`, zeros of shape (width, rows)."""
+        is_absent = np.isnan(values)
+        position = special_position(values, self.special) if len(self.special) else None
+        if position is not None:
+            hits = np.flatnonzero(position >= 0)
+            out[position[hits], hits] = 1
+        if self.scale > 0:
+            scaled = (values.astype(np.float64) - self.centre) / self.scale
+            far = np.flatnonzero(np.abs(scaled) > self.linear_range)
+            excess = np.abs(scaled[far]) - self.linear_range
+            scaled[far] = np.sign(scaled[far]) * (self.linear_range + np.log1p(excess))
+            scaled[is_absent if position is None else is_absent | (position >= 0)] = 0
+            out[len(self.special)] = scaled
+        if len(self.knots) > 1:
+            out[-1] = np.interp(values, self.knots, self.normal_scores)
+            out[-1, is_absent] = 0
+
+
+def special_position(values: Array, special: Array) -> Array:
+    """Each value's place among the special ones, or -1. Single precision lets a text file match a binary one."""
+    if not len(special):
+        return np.full(len(values), -1)
+    with np.errstate(over="ignore"):
+        values, special = values.astype(np.float32, copy=False), special.astype(np.float32)
+    position = np.searchsorted(special, values).clip(max=len(special) - 1)
+    found = special[position]
+    return np.where((found == values) | (np.isnan(found) & np.isnan(values)), position, -1)
+
+
+def typical_rows(rows: Rows, count: int, rng: np.random.Generator) -> Array:
+    """Unweighted rows that follow the weighted distribution."""
+    return rows.index[draw(rows.weights, count, rng)]
+
+
+def fit_codings(features: Sequence[Feature], rows: Rows, style: Style, rng: np.random.Generator) -> list[Coding]:
+    typical = typical_rows(rows, 32_768 if style == "ranks" else 4096, rng)
+    return [_fit(feature, typical, rows.index, style) for feature in features]
+
+
+def encode(codings: Sequence[Coding], features: Sequence[Feature], rows: Array) -> Array:
+    """Shape (columns, rows)."""
+    out = np.zeros((max(sum(coding.width for coding in codings), 1), len(rows)), np.float32)
+    start = 0
+    for coding, feature in zip(codings, features, strict=True):
+        coding.write(feature.values[rows], out[start : start + coding.width])
+        start += coding.width
+    return out
+
+
+def spikes(feature: Feature, typical: Array, rows: Array) -> tuple[Array, bool]:
+    """The values that are categories of their own, and whether the feature has no others."""
+    values = feature.values[rows]
+    distinct, counts = np.unique(values[:200_000], return_counts=True)
+    if feature.levels is not None or len(distinct) <= min(MOST_DISCRETE_VALUES, len(values) / 10):
+        distinct = np.unique(values)
+        if feature.levels is not None or len(distinct) <= MOST_DISCRETE_VALUES:
+            return distinct.astype(float), True
+    # One heavy event is drawn many times, so a spike must also repeat among the rows themselves.
+    drawn, draws = np.unique(feature.values[typical], return_counts=True)
+    common = np.intersect1d(drawn[draws >= SPIKE_SHARE * len(typical)], distinct[counts >= 5])
+    return np.r_[common, [np.nan] * bool(np.isnan(values).any())].astype(float), False
+
+
+def _fit(feature: Feature, typical: Array, rows: Array, style: Style) -> Coding:
+    if feature.levels is not None:
+        return Coding(spikes(feature, typical, rows)[0])
+    sample = feature.values[typical].astype(np.float64)
+    missing = [np.nan] * bool(np.isnan(sample).any())
+    sample = np.sort(sample[~np.isnan(sample)])
+    if style == "ranks":
+        knots, normal_scores = _normal_scores(sample, 256)
+        return Coding(spikes(feature, typical, rows)[0], knots=knots, normal_scores=normal_scores)
+    sentinels = _sentinels(sample)
+    sample = sample[~np.isin(sample, sentinels)]
+    special = np.array([*sentinels, *missing])
+    if not len(sample):
+        return Coding(special)
+    centre, scale = _centre_and_scale(sample)
+    if not scale:
+        # Constant in the draw, but a rare other value can still be all that tells the classes apart.
+        scale = float(np.nanmax(np.abs(feature.values[rows] - centre)))
+    knots, normal_scores = _normal_scores(sample if style == "deep" and _is_uneven(sample) else sample[:0], 64)
+    return Coding(special, scale, centre, _LINEAR_RANGE[style], knots, normal_scores)
+
+
+def _centre_and_scale(ordered: Array) -> tuple[float, float]:
+    """The median, and a scale that is σ for a normal and survives long tails and mostly-zero pixels."""
+    centre = ordered[len(ordered) // 2]
+    distances = np.abs(ordered[ordered != centre] - centre)
+    return float(centre), float(np.quantile(distances, 0.68)) if len(distances) else 0.0
+
+
+def _sentinels(ordered: Array) -> list[float]:
+    """A repeated lowest or highest value, such as -999, that lies far from all the others."""
+    rest = ordered[(ordered > ordered[0]) & (ordered < ordered[-1])] if len(ordered) else ordered
+    if len(np.unique(rest)) < 3:
+        return []
+    gap = 3 * _centre_and_scale(rest)[1]
+    ends = ((ordered[0], ordered[2], rest[0]), (ordered[-1], ordered[-3], rest[-1]))
+    return [float(end) for end, third, inner in ends if end == third and abs(end - inner) > gap]
+
+
+def _is_uneven(ordered: Array) -> bool:
+    """Whether a long tail or a narrow peak squeezes some deciles so that a network could not resolve them."""
+    gaps = np.diff(np.quantile(ordered, [0.02, *np.arange(1, 10) / 10, 0.98]))
+    gaps = gaps[gaps > 0]
+    return len(gaps) > 2 and gaps.max() > 25 * gaps.min()
+
+
+def _normal_scores(ordered: Array, count: int) -> tuple[Array, Array]:
+    """Knots of the map from a value to its rank, as a standard normal."""
+    distinct, counts = np.unique(ordered, return_counts=True)
+    if len(distinct) < 2:
+        return _nothing(), _nothing()
+    # A spike gets no more of the range than a bin would, which leaves the resolution to the rest.
+    counts = np.minimum(counts, SPIKE_SHARE * len(ordered))
+    scores = ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
+    kept = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], count)).clip(max=len(scores) - 1))
+    return distinct[kept], scores[kept]

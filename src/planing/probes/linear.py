@@ -1,0 +1,62 @@
+"""Logistic regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from planing.data.columns import Array
+from planing.probes.encoding import encode, fit_codings
+from planing.probes.network import class_logits, class_targets
+from planing.probes.problem import Problem
+
+_MOST_ROWS = 200_000
+
+
+class LinearProbe:
+    is_random = False
+    is_smooth = True
+
+    def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
+        rows = problem.seen(_MOST_ROWS)
+        codings = fit_codings(problem.features, rows, "linear", problem.rng("codings"))
+        slopes, intercepts = _fit(
+            encode(codings, problem.features, rows.index),
+            class_targets(problem.labels[rows.index], problem.classes),
+            rows.weights / rows.weights.sum(),
+            # A standard normal prior on each slope keeps separable classes and signed weights from diverging.
+            ridge=1 / problem.effective_rows,
+        )
+        return class_logits(slopes @ encode(codings, problem.features, problem.fold.test) + intercepts[:, None])[None]
+
+
+def _fit(columns: Array, targets: Array, weights: Array, ridge: float) -> tuple[Array, Array]:
+    sizes = (np.abs(weights) / np.abs(weights).sum()).astype(np.float32)
+    means = columns @ sizes
+    columns -= means[:, None]
+    # In these coordinates the loss starts as a round bowl, so L-BFGS needs few steps on correlated inputs.
+    variances, axes = np.linalg.eigh(((columns * sizes) @ columns.T).astype(np.float64))
+    whitening = (axes / np.sqrt(np.maximum(variances, 0) / 4 + ridge)).T
+
+    def unpack(parameters: Array) -> tuple[Array, Array]:
+        table = parameters.reshape(len(targets), -1)
+        return table[:, :-1] @ whitening, 2 * table[:, -1]
+
+    def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
+        slopes, intercepts = unpack(parameters)
+        outputs = slopes.astype(np.float32) @ columns + intercepts.astype(np.float32)[:, None]
+        logits = class_logits(outputs)
+        highest = logits.max(axis=0)
+        odds = np.exp(logits - highest)
+        totals = odds.sum(axis=0)
+        losses = np.log(totals) + highest - (targets * outputs).sum(axis=0)
+        residuals = (odds[-len(targets) :] / totals - targets) * weights.astype(np.float32)
+        slope_gradient = (residuals @ columns.T + ridge * slopes) @ whitening.T
+        gradient = np.column_stack([slope_gradient, 2 * residuals.sum(axis=1, dtype=np.float64)])
+        return losses @ weights + ridge * np.square(slopes).sum() / 2, gradient.ravel()
+
+    start = np.zeros(len(targets) * (len(columns) + 1))
+    # The gradient's own sampling noise is about sqrt(ridge), so a hundredth of that is converged.
+    options = {"maxiter": 200, "gtol": 0.01 * np.sqrt(ridge), "ftol": 1e-9}
+    slopes, intercepts = unpack(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
+    return slopes, intercepts - slopes @ means

@@ -1,0 +1,165 @@
+"""Training small networks: the schedule, the sampling of rows, and the choice of a checkpoint."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from planing.data.columns import Array
+from planing.probes import kernels
+from planing.probes.kernels import Controls, Layers, Loss
+from planing.stats.weights import draw
+
+BATCH = 512
+_CHECKPOINTS = 12
+_AVERAGED_SHARE = 0.05
+_WARM_UP = 0.1
+_FAINT_RATE = 0.005
+_STRONG_RATE = 0.03
+_STRONG_GAIN = 0.15
+
+
+@dataclass(frozen=True)
+class Examples:
+    columns: Array
+    """Shape (inputs, rows)."""
+    targets: Array
+    """Shape (outputs, rows). Under the squared loss, NaN is a target that the row does not have."""
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Recipe:
+    hidden: tuple[int, ...]
+    steps: int
+    decay: float
+    """The share by which a weight shrinks in a step at the peak of the schedule."""
+    sparsity: float
+
+
+def recipe_for(
+    effective_rows: float, hidden: tuple[int, ...], *, effort: float = 1.0, fewest_steps: int = 300
+) -> Recipe:
+    """More rows earn more steps and need less restraint."""
+    steps = np.clip(effort * 300 * (effective_rows / 1000) ** 0.4, fewest_steps, max(effort * 8000, fewest_steps))
+    # Weights forget over about four passes through the data, so only what recurs is kept.
+    decay = min(BATCH / (4 * effective_rows), 0.05)
+    return Recipe(hidden, 100 * round(steps / 100), decay, sparsity=0.08 / math.sqrt(max(effective_rows, 500)))
+
+
+def train(
+    training: Examples, validation: Examples, loss: Loss, recipe: Recipe, rngs: Sequence[np.random.Generator]
+) -> Layers:
+    """Train a network for each generator, side by side, and return each at its best checkpoint."""
+    chunk = 100 if kernels.on_accelerator() else 25
+    batches = _batch_source(training, recipe.steps, rngs)
+    starts = [_initial_layers(len(training.columns), recipe.hidden, len(training.targets), rng) for rng in rngs]
+    best = jax.tree.map(lambda *leaves: np.stack(leaves), *starts)
+    state = kernels.start(best)
+    lowest = np.full(len(rngs), np.inf)
+    untrained = _losses(np.zeros((1, *validation.targets.shape)), validation, loss)[0]
+    rates = np.full(len(rngs), _FAINT_RATE)
+    chunks = recipe.steps // chunk
+    checkpoints = set(np.ceil(np.linspace(0, chunks, _CHECKPOINTS + 1)).astype(int))
+    for done in range(chunks):
+        steps = np.arange(done * chunk, (done + 1) * chunk)
+        state = kernels.advance(state, batches(steps), _controls(steps, rates, recipe), loss=loss)
+        if done + 1 not in checkpoints:
+            continue
+        losses = _losses(predict(state.average, validation.columns), validation, loss)
+        improved = np.flatnonzero(losses <= lowest)
+        for kept, now in zip(jax.tree.leaves(best), jax.tree.leaves(jax.device_get(state.average)), strict=True):
+            kept[improved] = now[improved]
+        lowest = np.fmin(lowest, losses)
+        # Adam's steps have one size whatever the signal. A strong one is learned fastest with large steps,
+        # which on a faint one are a random walk.
+        gain = 1 - lowest / untrained if untrained > 0 else 0.0
+        rates[:] = np.interp(gain, [0, _STRONG_GAIN], [_FAINT_RATE, _STRONG_RATE])
+    return best
+
+
+def predict(layers: Layers, columns: Array) -> Array:
+    """Shape (networks, outputs, rows)."""
+    rows = columns.shape[1]
+    block = 65_536 if kernels.on_accelerator() else 2048
+    layers = jax.device_put(layers)
+    outputs = [
+        kernels.apply(layers, _padded(columns[:, start : start + block], (layers[0][0].shape[-1], block)))
+        for start in range(0, max(rows, 1), block)
+    ]
+    return np.concatenate(outputs, axis=-1)[..., :rows]
+
+
+def class_targets(labels: Array, classes: int) -> Array:
+    """Two classes need only one output."""
+    return (labels == np.arange(classes == 2, classes)[:, None]).astype(np.float32)
+
+
+def class_logits(outputs: Array) -> Array:
+    """A logit for every class, from outputs of shape (..., outputs, rows)."""
+    return np.concatenate([np.zeros_like(outputs), outputs], axis=-2) if outputs.shape[-2] == 1 else outputs
+
+
+def _losses(outputs: Array, examples: Examples, loss: Loss) -> Array:
+    if loss == "squared":
+        return np.nansum(np.square(outputs - examples.targets), axis=1) @ examples.weights
+    totals = np.logaddexp.reduce(class_logits(outputs), axis=1)
+    return (totals - (examples.targets * outputs).sum(axis=1)) @ examples.weights
+
+
+def _controls(steps: Array, rates: Array, recipe: Recipe) -> Controls:
+    progress = (steps + 0.5) / recipe.steps
+    cycle = np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+    averaging = 1 / np.minimum(steps + 1, _AVERAGED_SHARE * recipe.steps)
+    parts = np.broadcast_arrays(rates[:, None] * cycle, recipe.decay * cycle, recipe.sparsity * cycle, averaging)
+    return Controls(*(part.astype(np.float32) for part in parts))
+
+
+def _initial_layers(inputs: int, hidden: Sequence[int], outputs: int, rng: np.random.Generator) -> Layers:
+    layers = [
+        (
+            rng.standard_normal((after, before), np.float32) * math.sqrt(2 / before),
+            np.zeros(after, np.float32),
+        )
+        for before, after in itertools.pairwise((inputs, *hidden, outputs))
+    ]
+    layers[0] = (_padded(layers[0][0], (hidden[0], _padded_width(inputs))), layers[0][1])
+    layers[-1] = (0.1 * layers[-1][0], layers[-1][1])
+    return layers
+
+
+def _batch_source(examples: Examples, steps: int, rngs: Sequence[np.random.Generator]) -> Callable[[Array], Any]:
+    """Rows are drawn in proportion to |weight|, so no step is spent on events that weigh nothing."""
+    inputs, rows = examples.columns.shape
+    width = _padded_width(inputs)
+    table = np.zeros((rows, width + len(examples.targets) + 1), np.float32)
+    table[:, :inputs] = examples.columns.T
+    table[:, width:-1] = examples.targets.T
+    table[:, -1] = np.sign(examples.weights)
+    offsets = np.stack([rng.integers(steps, size=BATCH, dtype=np.int32) for rng in rngs])
+    pool = draw(examples.weights, steps * BATCH, np.random.default_rng(rows))
+    # A stride near the golden ratio spreads each row's turns evenly through the training.
+    stride = next(value for value in itertools.count(int(0.618 * steps)) if math.gcd(value, steps) == 1)
+    gather: Callable[..., Any] = kernels.gather
+    if kernels.on_accelerator():
+        # Powers of two, so that folds of slightly different lengths share one compiled gather.
+        table, pool = (_padded(a, (max(2**18, 1 << len(a).bit_length()), *a.shape[1:])) for a in (table, pool))
+        table, pool, offsets = jax.device_put((table, pool, offsets))
+        gather = kernels.gather_on_device
+    return lambda now: gather(table, pool, offsets, (now * stride % steps).astype(np.int32), np.int32(steps))
+
+
+def _padded_width(inputs: int) -> int:
+    return 8 * math.ceil(inputs / 8)
+
+
+def _padded(array: Array, shape: tuple[int, ...]) -> Array:
+    if array.shape == shape:
+        return array
+    padded = np.zeros(shape, array.dtype)
+    padded[tuple(slice(size) for size in array.shape)] = array
+    return padded

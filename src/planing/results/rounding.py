@@ -1,0 +1,22 @@
+"""Values rounded to their errors."""
+
+import math
+
+_MOST_DECIMALS = 6
+
+
+def with_error(value: float | None, error: float | None) -> str:
+    """Round by the Particle Data Group's rule, with the error in units of the last digit.
+
+    >>> with_error(0.62581, 0.00241), with_error(0.62581, 0.0041), with_error(0.62581, 0.00097)
+    ('0.6258(24)', '0.626(4)', '0.6258(10)')
+    """
+    if value is None:
+        return "-"
+    if not error:
+        return f"{value:.4f}"
+    exponent = math.floor(math.log10(error))
+    leading = round(error / 10 ** (exponent - 2))
+    decimals = max(0, min((1 if leading < 355 else 0) - exponent, _MOST_DECIMALS))
+    digits = 10 if leading >= 950 and decimals == -exponent else max(round(error * 10**decimals), 1)
+    return f"{value:.{decimals}f}({digits})"

@@ -1,0 +1,117 @@
+"""The parts of a result. Fields are stored under these names; docs/results.md describes them."""
+
+import math
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
+class PairAuc:
+    classes: list[str]
+    auc: float
+    raw_auc: float
+    error: float
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    """All is None where the weights leave nothing to measure."""
+
+    auc: float | None = None
+    raw_auc: float | None = None
+    error: float | None = None
+    spread: float | None = None
+    bits: float | None = None
+    corrected_auc: float | None = None
+    pairs: list[PairAuc] = field(default_factory=list)
+    roc: list[list[float]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Closure:
+    auc: float | None
+    error: float | None
+    passed: bool
+
+
+@dataclass(frozen=True)
+class ProcessAuc:
+    process: str
+    against: str
+    auc: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Each class's share of its weight in each bin or category, and in what the bins leave out."""
+
+    edges: list[float]
+    categories: list[str]
+    shares: dict[str, list[float]]
+    missing: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Density:
+    """The linear logit (rows of `shares`) against a variable."""
+
+    variable: str
+    logit_edges: list[float]
+    variable_edges: list[float]
+    shares: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Row:
+    role: str
+    variables: list[str]
+    probes: dict[str, ProbeResult]
+    verdict: str | None = None
+    reason: str | None = None
+    limit: float | None = None
+    closure: Closure | None = None
+    effective_fraction: dict[str, float] = field(default_factory=dict)
+    effective_events: dict[str, float] = field(default_factory=dict)
+    correlations: dict[str, float | None] = field(default_factory=dict)
+    nonlinear_gain: Estimate | None = None
+    saturation_gain: Estimate | None = None
+    processes: list[ProcessAuc] = field(default_factory=list)
+    distributions: dict[str, Histogram] = field(default_factory=dict)
+    weight_distribution: Histogram | None = None
+    logit_density: Density | None = None
+
+    @property
+    def best(self) -> ProbeResult:
+        """The probe with the highest AUC."""
+        return max(self.probes.values(), key=lambda probe: -1 if probe.auc is None else probe.auc)
+
+
+@dataclass(frozen=True)
+class Yield:
+    process: str
+    class_name: str
+    events: int
+    total: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Sculpting:
+    """What cuts on the user's score do to one variable in one class."""
+
+    variable: str
+    class_name: str
+    efficiencies: list[float]
+    distances: list[float | None]
+    noise: list[float | None]
+    distance_correlation: float | None
+
+
+def or_none(value: float) -> float | None:
+    """Strict JSON has no NaN."""
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,120 @@
+"""The closing sentences: what explains the separation, what is left, and what to try next."""
+
+from collections.abc import Sequence
+
+from planing.results.rounding import with_error
+from planing.results.rows import Estimate, Row
+from planing.stats.verdict import EXPLAINED, NO_OVERLAP, REMAINS, SMALLEST_EFFECT
+
+NOTABLE_GAIN = 0.005
+_STRONG_CORRELATION = 0.5
+
+
+def is_notable(gain: Estimate | None) -> bool:
+    return gain is not None and gain.value > max(NOTABLE_GAIN, 3 * gain.error)
+
+
+def spoken(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def summarise(rows: Sequence[Row]) -> list[str]:
+    baseline = rows[0]
+    steps = [row for row in rows if row.role == "planed"]
+    candidates = [row for row in rows if row.role == "each"]
+    if not _is_above_chance(baseline.best.auc, baseline.best.error):
+        sentences = [f"No probe tells the classes apart (AUC {_best(baseline)}), so there may be nothing to explain."]
+    else:
+        sentences = [f"The classes are told apart with AUC {_best(baseline)}{_linearity(baseline, 'that')}."]
+    for before, row in zip([baseline, *steps], steps, strict=False):
+        sentences.append(_step(before, row))
+    last = steps[-1] if steps else baseline
+    if candidates:
+        sentences.append(_ranking(candidates, last))
+    elif last is baseline:
+        sentences.append("Next, name a variable that you suspect with --by, or rank several with --each.")
+    elif last.verdict == REMAINS:
+        sentences.append(_next_variable(last))
+    elif last.verdict == NO_OVERLAP:
+        sentences.append("Next, look at those variables' distributions, or plane fewer or coarser ones.")
+    elif last.verdict != EXPLAINED and last.limit is None:
+        sentences.append("Next, try fewer variables at once, more events, or --method learned if you chose another.")
+    if last.verdict == EXPLAINED and any(is_notable(row.saturation_gain) for row in rows):
+        sentences.append("Take that with care: the probes failed the saturation check, so they can miss things.")
+    return sentences
+
+
+def _best(row: Row) -> str:
+    return with_error(row.best.auc, row.best.error)
+
+
+def _is_above_chance(auc: float | None, error: float | None) -> bool:
+    return auc is not None and auc > max(SMALLEST_EFFECT, 0.5 + 2.5 * (error or 0))
+
+
+def _linearity(row: Row, subject: str) -> str:
+    gain, linear = row.nonlinear_gain, row.probes.get("linear")
+    if gain is None or linear is None or linear.auc is None:
+        return ""
+    is_linear = _is_above_chance(linear.auc, linear.error)
+    if is_notable(gain):
+        how_much = "only part" if is_linear else "none"
+        return (
+            f"; {how_much} of {subject} is linear in the inputs (linear probe: {with_error(linear.auc, linear.error)})"
+        )
+    return f"; a linear probe does as well, so {subject} is linear in the inputs, within errors" if is_linear else ""
+
+
+def _step(before: Row, row: Row) -> str:
+    added = spoken([name for name in row.variables if name not in before.variables] or row.variables)
+    action = f"Planing {added}{' as well' if before.variables else ''}"
+    if row.verdict == EXPLAINED:
+        verb = "explains" if len(row.variables) == 1 else "together explain"
+        return (
+            f"{action} leaves nothing (AUC below {row.limit:.3f} at 95% confidence): {spoken(row.variables)} "
+            f"{verb} all that these probes can find, where the classes overlap."
+        )
+    if row.verdict != REMAINS:
+        return (
+            f"{action} gives no clear answer. {row.reason}" if row.verdict != NO_OVERLAP else f"{action}: {row.reason}"
+        )
+    if not _is_above_chance(row.best.auc, row.best.error) or "small part" in str(row.reason):
+        return f"{action} leaves something. {row.reason}"
+    return f"{action} {_change(before, row)}, so something else remains{_linearity(row, 'it')}."
+
+
+def _change(before: Row, row: Row) -> str:
+    start, end = before.best, row.best
+    if start.auc is None or end.auc is None:
+        return f"leaves AUC {_best(row)}"
+    if abs(start.auc - end.auc) < 2 * max(start.error or 0, end.error or 0):
+        return f"leaves the AUC at {_best(row)}"
+    return f"{'lowers' if end.auc < start.auc else 'raises'} the AUC to {_best(row)}"
+
+
+def hint(row: Row) -> tuple[str, float] | None:
+    """The unplaned variable that the linear logit follows most closely, if that logit has found anything."""
+    linear = row.probes.get("linear")
+    options = [(name, value) for name, value in row.correlations.items() if value and name not in row.variables]
+    if linear is None or not options or not _is_above_chance(linear.auc, linear.error):
+        return None
+    return max(options, key=lambda option: abs(option[1]))
+
+
+def _next_variable(row: Row) -> str:
+    found = hint(row)
+    if found and abs(found[1]) >= _STRONG_CORRELATION:
+        return f"Next, plane {found[0]} too: the linear probe's output follows it (correlation {found[1]:+.2f})."
+    return "Next, --define other candidates (such as squares, products, ratios or angles) and rank them with --each."
+
+
+def _ranking(candidates: Sequence[Row], last: Row) -> str:
+    measured = [row for row in candidates if row.limit is not None]
+    if not measured:
+        return "None of the candidates could be planed; the reasons are under the table."
+    best = measured[0]
+    name = spoken([name for name in best.variables if name not in last.variables] or best.variables)
+    ending = "which explains the rest" if best.verdict == EXPLAINED else "so add it as a --by step next"
+    if last.best.auc is None or last.best.auc - (best.best.auc or 1) < 2 * (best.best.error or 0):
+        return f"No candidate lowers the AUC by more than its error; the lowest is {name}, at {_best(best)}."
+    return f"Of the candidates, planing {name} leaves the least, AUC {_best(best)}, {ending}."

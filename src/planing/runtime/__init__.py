@@ -1,0 +1,1 @@
+"""Jobs, progress, errors and safe writes."""

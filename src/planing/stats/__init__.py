@@ -1,0 +1,1 @@
+"""Weighted AUCs, their errors, and verdicts, as pure NumPy functions."""

@@ -1,0 +1,1 @@
+"""Weights that give every class the same distribution in chosen variables."""
