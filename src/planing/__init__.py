@@ -11,13 +11,15 @@ if TYPE_CHECKING:
     from planing.data.sources import Process
     from planing.results.result import PlaneResult, load
     from planing.runtime.errors import InputError
+    from planing.weighting.planer import Planer
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "PlaneResult", "Process", "load", "plane"]
+__all__ = ["InputError", "PlaneResult", "Planer", "Process", "load", "plane"]
 
 _HOMES = {
     "InputError": "runtime.errors",
     "PlaneResult": "results.result",
+    "Planer": "weighting.planer",
     "Process": "data.sources",
     "load": "results.result",
     "plane": "analyses.plane",

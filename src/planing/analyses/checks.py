@@ -1,4 +1,4 @@
-"""What is looked for in a sample before any training."""
+"""What is looked for among the inputs before any training."""
 
 import itertools
 import re
@@ -11,7 +11,6 @@ from planing.data.sample import Feature, Note, Sample
 from planing.runtime.errors import GiveawayError, listing
 from planing.stats.auc import weighted_auc
 from planing.stats.dependence import quantile_bins
-from planing.stats.weights import effective_size
 
 _GIVEAWAY_AUC = 0.999
 _ROWS_PER_CLASS = 4000
@@ -34,36 +33,14 @@ def check_giveaways(sample: Sample, planed: Sequence[str], *, stop: bool) -> Ite
         yield Note("label-giveaway", f"{_giveaway_sentence(some_pair)}; --exclude it unless that is what you study.")
 
 
-def check_weights(sample: Sample, planed: Sequence[str], *, weighted: bool) -> Iterator[Note]:
+def check_lookalikes(sample: Sample) -> Iterator[Note]:
     lookalikes = [f.name for f in sample.inputs if re.search(r"weights?(_|$)|^(w|wgt)$", f.name, re.IGNORECASE)]
     if lookalikes:
-        role = "" if weighted else ", and the events are unweighted: pass it as --weight, or"
+        role = "" if (sample.weights != 1).any() else ", and the events are unweighted: pass it as --weight, or"
         yield Note(
             "weight-as-input",
             f"{listing(lookalikes)} looks like a weight but is an input{role or ':'} --exclude it.",
         )
-    features = {feature.name: feature for feature in (*(sample.variables[name] for name in planed), *sample.inputs)}
-    for label, name in enumerate(sample.classes):
-        rows = np.flatnonzero(sample.labels == label)
-        weights = sample.weights[rows]
-        effective = effective_size(weights)
-        if effective < min(100, len(rows) / 2):
-            yield Note(
-                "few-effective-events",
-                f"The {len(rows):,} events of {name} are worth only {effective:,.0f} unweighted ones, so errors "
-                "are themselves uncertain.",
-            )
-        if (weights < 0).any():
-            rows = rows[:200_000]
-            regions = [
-                found for f in features.values() if (found := _negative_region(f.take(rows), sample.weights[rows]))
-            ]
-            if regions:
-                yield Note(
-                    "negative-density",
-                    f"The weights of {name} sum to less than zero where {listing(regions, 3)}. That is no "
-                    "distribution, so the results cannot be trusted there; cut the region with --where.",
-                )
 
 
 def _giveaway_sentence(columns: Sequence[str]) -> str:
@@ -89,16 +66,3 @@ def _separated_pairs(feature: Feature, labels: Array, halves: Array) -> list[boo
         scores = (shares[:, 1] / shares[:, 0])[1 - half, cells]
         found.append(is_cut or weighted_auc(scores, positive, ones) >= _GIVEAWAY_AUC)
     return found
-
-
-def _negative_region(feature: Feature, weights: Array) -> str | None:
-    """The span of bins whose sums are negative by more than chance allows."""
-    bins = quantile_bins(feature.values, weights, 30)
-    is_negative = np.bincount(bins, weights) < -3.5 * np.sqrt(np.bincount(bins, np.square(weights)))
-    values = feature.values[is_negative[bins]]
-    if not len(values):
-        return None
-    if np.isnan(values).all():
-        return f"{feature.name} is missing"
-    low, high = np.nanmin(values), np.nanmax(values)
-    return f"{feature.name} is {feature.levels[int(low)] if feature.levels else f'{low:.4g} to {high:.4g}'}"

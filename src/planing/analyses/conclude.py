@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from planing.analyses import pictures
-from planing.analyses.measure import EFFICIENCIES, FoldResult, Pair, expected_given_variables
+from planing.analyses.measure import EFFICIENCIES, FoldResult, expected_given_variables
 from planing.analyses.study import Study
 from planing.probes.choice import FROZEN
 from planing.results.rows import Closure, Estimate, PairAuc, ProbeResult, ProcessAuc, Row, or_none
 from planing.runtime.errors import InputError
-from planing.stats.auc import Auc, combine, paired_error
+from planing.stats.auc import Auc, Pair, combine, paired_error
 from planing.stats.tails import TAILS, Tail, combine_tails, fold_tail, in_tail
-from planing.stats.verdict import Overlap, Reading, closes, is_significant, is_significant_tail, judge
-from planing.stats.weights import correlation, effective_size
+from planing.stats.verdict import Reading, closes, is_significant, is_significant_tail, judge
+from planing.stats.weights import correlation
+from planing.weighting.crossfit import FoldCheck, overlaps, worst_closure
 
 
 def unplaned_row(
@@ -41,13 +42,16 @@ def unplaned_row(
 
 
 def planed_row(
-    study: Study, role: str, variables: list[str], folds: list[FoldResult], processes: list[ProcessAuc]
+    study: Study,
+    role: str,
+    variables: list[str],
+    folds: list[FoldResult],
+    checks: list[FoldCheck],
+    processes: list[ProcessAuc],
 ) -> Row:
     classes = study.sample.classes
-    overlaps = [_overlap(study, folds, label) for label in range(len(classes))]
+    kept, closure = overlaps(checks, study.sample), worst_closure(checks)
     aucs = _aucs(folds, planed=True) if _is_measured(folds) else {}
-    closures = [combine([fold.closure[pair] for fold in folds], planed=True) for pair in folds[0].closure if aucs]
-    closure = max(closures, key=lambda auc: auc.raw, default=None)
     needs_tails = not any(is_significant(auc, len(aucs)) for auc in aucs.values())
     readings = [
         Reading(
@@ -58,7 +62,7 @@ def planed_row(
         )
         for (name, pair), auc in aucs.items()
     ]
-    verdict = judge(readings, closure, min(overlaps, key=lambda overlap: overlap.after), study.tolerance)
+    verdict = judge(readings, closure, min(kept, key=lambda overlap: overlap.after), study.tolerance)
     row = Row(
         role,
         variables,
@@ -67,8 +71,8 @@ def planed_row(
         reason=verdict.reason,
         limit=verdict.limit,
         closure=Closure(closure.raw, closure.raw_error, closes(closure)) if closure else Closure(None, None, False),
-        effective_fraction={overlap.name: overlap.after / overlap.before for overlap in overlaps},
-        effective_events={overlap.name: overlap.after for overlap in overlaps},
+        effective_fraction={overlap.name: overlap.after / overlap.before for overlap in kept},
+        effective_events={overlap.name: overlap.after for overlap in kept},
         processes=processes,
     )
     if not aucs:
@@ -154,21 +158,6 @@ def _nonlinear_gain(folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Au
     return _gain(folds, best, folds, ("linear", best[1]))
 
 
-def _overlap(study: Study, folds: Sequence[FoldResult], label: int) -> Overlap:
-    sample = study.sample
-    members = [(fold, fold.held_out.labels == label) for fold in folds]
-    own = np.concatenate([sample.weights[fold.rows[rows]] for fold, rows in members])
-    planed = np.concatenate([fold.held_out.weights[rows] for fold, rows in members])
-    overlap = np.concatenate([fold.overlap[rows] for fold, rows in members])
-    before = max(effective_size(own), 1.0)
-    # Kish's count ignores the scale of the weights, so it stays large if they are all equally negligible.
-    # Overlap weights are at most 1, which makes their sum a floor under the count wherever classes do overlap.
-    shared = max(float(own @ overlap / own.sum()), 0.0) if own.sum() > 0 else 0.0
-    return Overlap(
-        sample.classes[label], before, min(effective_size(planed), 10 * len(sample.classes) * shared * before)
-    )
-
-
 def _tail(folds: Sequence[FoldResult], key: tuple[str, Pair]) -> Tail:
     """The probe's most significant tail. Only one that could decide the verdict is worth correcting."""
     tails = [combine_tails([fold.readings[key].tails[index] for fold in folds]) for index in range(len(TAILS))]
@@ -189,7 +178,7 @@ def _correlations(study: Study, folds: Sequence[FoldResult], pair: Pair) -> dict
     values: dict[str, list[float]] = {name: [] for name, feature in features.items() if feature.levels is None}
     for fold in folds:
         between = fold.contests[pair]
-        logit = (fold.logits["linear"][pair[1]] - fold.logits["linear"][pair[0]])[between.rows]
+        logit = between.scores(fold.logits["linear"])
         rows = fold.rows[between.rows]
         for name, found in values.items():
             found.append(correlation(logit, features[name].values[rows], between.weights))

@@ -1,6 +1,5 @@
-"""The jobs of one fold: weigh, train, and measure on the test rows."""
+"""The jobs of one fold: train, and measure on the test rows."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,28 +10,14 @@ from planing.data.folds import Fold
 from planing.data.sample import Feature, Sample
 from planing.probes.deep import network_mean
 from planing.probes.problem import Probe, Problem
-from planing.probes.trees import TreeProbe, tree_mean
+from planing.probes.trees import tree_mean
 from planing.runtime.seeds import derive
-from planing.stats.auc import Contest, FoldAuc, contest, cross_entropy, fold_auc, rank, roc_curve
+from planing.stats.auc import Contest, FoldAuc, Pair, all_contests, cross_entropy, fold_auc, rank, roc_curve
 from planing.stats.tails import TAILS, FoldTail, fold_tail, in_tail
 from planing.stats.weights import balanced
-from planing.weighting.model import fit_weight_model
-from planing.weighting.scheme import Scheme
-
-Pair = tuple[int, int]
+from planing.weighting.crossfit import Weighted
 
 EFFICIENCIES = np.linspace(0, 1, 41)
-CLOSURE_PROBE = TreeProbe(most_rows=50_000)
-"""Trees, because they share none of the weight network's blind spots."""
-
-
-@dataclass(frozen=True)
-class Weighted:
-    """A fold with its planing weights. The problem's features are the planed variables, if there are any."""
-
-    problem: Problem
-    overlap: Array
-    """The overlap weight of each test row."""
 
 
 @dataclass(frozen=True)
@@ -64,21 +49,11 @@ class FoldReading:
 class FoldResult:
     rows: Array
     held_out: HeldOut
-    overlap: Array
     contests: dict[Pair, Contest]
     """Empty if some class has no weight left in this fold."""
     readings: dict[tuple[str, Pair], FoldReading]
-    closure: dict[Pair, FoldAuc]
     bits: dict[str, float]
     logits: dict[str, Array]
-
-
-def weigh(problem: Problem, scheme: Scheme) -> Weighted:
-    """One weight model, fitted on the training rows, weighs those and the test rows."""
-    if not problem.features or not problem.is_trainable:
-        return Weighted(problem, np.full(len(problem.fold.test), 1 / problem.classes))
-    factors = fit_weight_model(problem, scheme).factors(problem.features, problem.labels)
-    return Weighted(replace(problem, weights=problem.weights * factors.planing), factors.overlap[problem.fold.test])
 
 
 def train(weighted: Weighted, probe: Probe, features: tuple[Feature, ...], repeats: Sequence[int]) -> Array:
@@ -94,7 +69,6 @@ def measure(
     folds: int,
     probes: Mapping[str, Probe],
     trained: Mapping[str, Sequence[Array]],
-    closure_logits: Array | None = None,
 ) -> FoldResult:
     problem, rows = weighted.problem, weighted.problem.fold.test
     labels = problem.labels[rows]
@@ -106,15 +80,12 @@ def measure(
         turns=sample.slots[rows] // folds,
         seed=problem.seed,
     )
-    pairs = list(itertools.combinations(range(problem.classes), 2))
-    contests = {pair: found for pair in pairs if (found := contest(labels, held_out.weights, held_out.units, pair))}
-    if len(contests) < len(pairs) or not problem.is_trainable:
-        return FoldResult(rows, held_out, weighted.overlap, {}, {}, {}, {}, {})
+    contests = all_contests(labels, held_out.weights, held_out.units, problem.classes)
+    if not contests or not problem.is_trainable:
+        return FoldResult(rows, held_out, {}, {}, {}, {})
     networks = {name: np.concatenate(parts) for name, parts in trained.items()}
     logits = {name: each.mean(axis=0) for name, each in networks.items()}
-    rankings = {
-        (name, pair): rank(_score(logits[name], pair, contests), contests[pair]) for name in probes for pair in pairs
-    }
+    rankings = {(name, pair): rank(c.scores(logits[name]), c) for name in probes for pair, c in contests.items()}
     expected: dict[tuple[str, Pair], Array] = {}
     for is_smooth in (True, False) if held_out.variables else ():
         keys = [key for key in rankings if probes[key[0]].is_smooth == is_smooth]
@@ -126,19 +97,14 @@ def measure(
         auc = fold_auc(ranking, between, expected.get((name, pair)))
         singles = [auc.raw]
         if len(networks[name]) > 1:
-            singles = [fold_auc(rank(_score(one, pair, contests), between), between).raw for one in networks[name]]
+            singles = [fold_auc(rank(between.scores(one), between), between).raw for one in networks[name]]
         tails = [fold_tail(in_tail(ranks, *tail), tail[1], between) for tail in TAILS if held_out.variables]
         readings[name, pair] = FoldReading(
             auc, singles, roc_curve(ranking, EFFICIENCIES), ranks.astype(np.float32), tails
         )
-    closure = {}
-    if closure_logits is not None:
-        closure = {
-            pair: fold_auc(rank(_score(closure_logits[0], pair, contests), c), c) for pair, c in contests.items()
-        }
     nats = {name: cross_entropy(values, labels) @ held_out.weights / problem.classes for name, values in logits.items()}
     bits = {name: float((np.log(problem.classes) - value) / np.log(2)) for name, value in nats.items()}
-    return FoldResult(rows, held_out, weighted.overlap, contests, readings, closure, bits, logits)
+    return FoldResult(rows, held_out, contests, readings, bits, logits)
 
 
 def expected_given_variables(
@@ -149,8 +115,11 @@ def expected_given_variables(
         return []
     table = np.full((len(targets), len(held_out.labels)), np.nan, np.float32)
     scales = []
+    # Least squares with negative weights has no minimum, so the signs move from the weights into the targets.
+    sizes = np.abs(held_out.weights)
+    signs = np.sign(held_out.weights) * (np.bincount(held_out.labels, sizes))[held_out.labels]
     for line, (between, values) in zip(table, targets, strict=True):
-        centred = values - between.weights @ values / 2
+        centred = (values - between.weights @ values / 2) * signs[between.rows]
         scales.append(np.sqrt(np.average(np.square(centred), weights=np.abs(between.weights))) or 1.0)
         line[between.rows] = centred / scales[-1]
     fitted = np.zeros(table.shape)
@@ -159,17 +128,12 @@ def expected_given_variables(
         is_validation = is_seen & (held_out.turns // 2 % 8 == 1)
         fold = Fold(*map(np.flatnonzero, (is_seen & ~is_validation, is_validation, ~is_seen)))
         seed = derive(held_out.seed, "correction", half)
-        problem = Problem(held_out.variables, held_out.labels, held_out.labels.max() + 1, held_out.weights, fold, seed)
+        problem = Problem(held_out.variables, held_out.labels, held_out.labels.max() + 1, sizes, fold, seed)
         if not problem.is_trainable:
             continue
         if is_smooth:
             fitted[:, fold.test] = network_mean(problem, table)
             continue
-        for line, target in zip(fitted, table, strict=True):
-            line[fold.test] = tree_mean(replace(problem, weights=held_out.weights * ~np.isnan(target)), target)
+        for index, target in enumerate(table):
+            fitted[index, fold.test] = tree_mean(replace(problem, weights=sizes * ~np.isnan(target)), target)
     return [line[between.rows] * scale for line, (between, _), scale in zip(fitted, targets, scales, strict=True)]
-
-
-def _score(logits: Array, pair: Pair, contests: Mapping[Pair, Contest]) -> Array:
-    rows = contests[pair].rows
-    return logits[pair[1], rows] - logits[pair[0], rows]

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from planing.analyses.measure import FoldResult, Pair
+from planing.analyses.measure import FoldResult
 from planing.data.columns import Array
 from planing.data.sample import Feature, Sample
 from planing.results.rows import Density, Histogram, Row
+from planing.stats.auc import Pair
 from planing.stats.weights import balanced
 
 _BINS = 50
@@ -39,7 +40,7 @@ def logit_density(sample: Sample, fold: FoldResult, pair: Pair, row: Row) -> Den
     name = max(strengths, key=strengths.__getitem__)
     feature = sample.variables.get(name) or next(feature for feature in sample.inputs if feature.name == name)
     between = fold.contests[pair]
-    logit = (fold.logits["linear"][pair[1]] - fold.logits["linear"][pair[0]])[between.rows]
+    logit = between.scores(fold.logits["linear"])
     values = feature.values[fold.rows[between.rows]]
     edges = _edges(logit, _DENSITY_BINS), _edges(values, _DENSITY_BINS)
     shares = np.histogram2d(logit, values, edges, weights=between.weights / 2)[0]

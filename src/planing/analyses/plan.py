@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from planing.analyses import processes
 from planing.analyses.conclude import planed_row, unplaned_row
-from planing.analyses.measure import CLOSURE_PROBE, measure, train, weigh
+from planing.analyses.measure import measure, train
 from planing.analyses.study import Study
 from planing.data.sample import Feature, names_of
 from planing.probes.choice import FROZEN
@@ -13,6 +13,7 @@ from planing.probes.kernels import on_accelerator
 from planing.probes.problem import Probe
 from planing.results.rows import Row
 from planing.runtime.jobs import Job
+from planing.weighting.crossfit import check, weigh
 
 
 def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[list[str]]) -> list[Job]:
@@ -20,7 +21,8 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
     sample = study.sample
     inputs = names_of(sample.inputs)
     retrained = {name: probe for name, probe in study.probes.items() if name != FROZEN}
-    baseline = _fold_jobs(study, "all inputs", sample.inputs, (), study.probes)
+    unweighted = _weigh_jobs(study, (), "all inputs")
+    baseline = _fold_jobs(study, "all inputs", sample.inputs, unweighted, study.probes)
     rows = [Job(unplaned_row, study, "baseline", [], baseline, title="all inputs")]
     last_extra: tuple[Feature, ...] = ()
     last_saturation = rows[0]
@@ -30,7 +32,7 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
         title = ", ".join(names)
         if retrained:
             if len(extra) > len(last_extra):
-                folds = _fold_jobs(study, f"inputs plus {title}", sample.inputs + extra, (), retrained)
+                folds = _fold_jobs(study, f"inputs plus {title}", sample.inputs + extra, unweighted, retrained)
                 last_extra, last_saturation = (
                     extra,
                     Job(unplaned_row, study, "saturation", names, folds, baseline),
@@ -38,10 +40,10 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
                 rows.append(last_saturation)
             else:
                 rows.append(Job(_repeated_saturation, last_saturation, names))
-            folds = _fold_jobs(study, f"{title} alone", variables, (), retrained)
+            folds = _fold_jobs(study, f"{title} alone", variables, unweighted, retrained)
             rows.append(Job(unplaned_row, study, "alone", names, folds))
-        rows.append(_planed_job(study, "planed", names))
-    return rows + [_planed_job(study, "each", names) for names in candidates]
+        rows.append(planed_job(study, "planed", names))
+    return rows + [planed_job(study, "each", names) for names in candidates]
 
 
 def _repeated_saturation(row: Row, names: list[str]) -> Row:
@@ -50,29 +52,30 @@ def _repeated_saturation(row: Row, names: list[str]) -> Row:
     return replace(row, role="saturation", variables=names, probes=probes, reason=reason, distributions={})
 
 
-def _planed_job(study: Study, role: str, names: list[str]) -> Job:
+def planed_job(study: Study, role: str, names: list[str]) -> Job:
     variables = tuple(study.sample.variables[name] for name in names)
     title = f"planed in {', '.join(names)}"
-    folds = _fold_jobs(study, title, study.sample.inputs, variables, study.probes)
+    weighted = _weigh_jobs(study, variables, title)
+    folds = _fold_jobs(study, title, study.sample.inputs, weighted, study.probes)
+    checks = [Job(check, fold, study.sample, title=title) for fold in weighted]
     comparisons = processes.comparisons(study.sample) if role == "planed" else ()
     by_process = [Job(processes.process_auc, study, variables, each, folds, title=title) for each in comparisons]
-    return Job(planed_row, study, role, names, folds, by_process, title=title)
+    return Job(planed_row, study, role, names, folds, checks, by_process, title=title)
+
+
+def _weigh_jobs(study: Study, variables: tuple[Feature, ...], title: str) -> list[Job]:
+    scheme = study.scheme(len(variables))
+    return [Job(weigh, study.problem(variables, fold), scheme, title=title) for fold in range(len(study.folds))]
 
 
 def _fold_jobs(
-    study: Study,
-    title: str,
-    features: tuple[Feature, ...],
-    variables: tuple[Feature, ...],
-    probes: dict[str, Probe],
+    study: Study, title: str, features: tuple[Feature, ...], folds: list[Job], probes: dict[str, Probe]
 ) -> list[Job]:
-    scheme = study.scheme(len(variables))
     # A GPU trains networks side by side; a CPU gives each to a core.
     starts = range(study.repeats)
     batches = [starts] if on_accelerator() else [(start,) for start in starts]
     jobs = []
-    for fold in range(len(study.folds)):
-        weighted = Job(weigh, study.problem(variables, fold), scheme, title=title)
+    for weighted in folds:
         trained = {
             name: [
                 Job(train, weighted, probe, features, batch, title=title)
@@ -80,6 +83,5 @@ def _fold_jobs(
             ]
             for name, probe in probes.items()
         }
-        closure = Job(train, weighted, CLOSURE_PROBE, variables, (0,), title=title) if variables else None
-        jobs.append(Job(measure, weighted, study.sample, study.fold_count, probes, trained, closure, title=title))
+        jobs.append(Job(measure, weighted, study.sample, study.fold_count, probes, trained, title=title))
     return jobs

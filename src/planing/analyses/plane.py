@@ -23,6 +23,7 @@ from planing.runtime.jobs import run
 from planing.runtime.seeds import Rng, as_seed, derive
 from planing.stats.auc import weighted_auc
 from planing.stats.verdict import TOLERANCE
+from planing.weighting.warnings import check_weights
 
 _LIBRARIES = ("planing", "jax", "lightgbm", "numpy")
 
@@ -135,7 +136,8 @@ def plane(
     notes = [
         *events.notes(),
         *checks.check_giveaways(sample, planed, stop=not as_names(inputs)),
-        *checks.check_weights(sample, planed, weighted=bool((sample.weights != 1).any())),
+        *checks.check_lookalikes(sample),
+        *check_weights(sample, planed),
     ]
     if sample.score:
         chosen[FROZEN], note = _frozen_probe(sample)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from planing.analyses.measure import FoldResult, measure, weigh
+from planing.analyses.measure import FoldResult, measure
 from planing.analyses.study import Study
 from planing.data.sample import Feature, Sample
 from planing.results.rows import Estimate, ProcessAuc, Yield
 from planing.stats.auc import combine
+from planing.weighting.crossfit import weigh
 
 
 def yields(sample: Sample) -> list[Yield]:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from planing.data.folds import Fold
 from planing.data.sample import Feature, Sample
-from planing.probes.problem import Probe, Problem
-from planing.runtime.seeds import derive
+from planing.probes.problem import Probe, Problem, fold_problem
 from planing.weighting.scheme import Scheme, make_scheme
 
 PAPER_BINS = {1: 100, 2: 40, 3: 15}
@@ -34,7 +33,4 @@ class Study:
         return make_scheme(self.method, self.reference, bins, self.sample.classes, variables)
 
     def problem(self, variables: tuple[Feature, ...], fold: int) -> Problem:
-        sample = self.sample
-        # The seed ignores the row, so a row's result does not depend on which others the study has.
-        seed = derive(self.seed, "fold", fold)
-        return Problem(variables, sample.labels, len(sample.classes), sample.weights, self.folds[fold], seed)
+        return fold_problem(self.sample, variables, self.folds[fold], self.seed, fold)

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -74,6 +75,41 @@ def plane(
 
 
 @app.command(no_args_is_help=True)
+def weights(
+    files: flags.Files,
+    out: flags.Folder,
+    by: flags.Variables = None,
+    planer: flags.Planer = None,
+    define: flags.Define = None,
+    label: flags.Label = None,
+    weight: flags.Weight = None,
+    group: flags.Group = None,
+    where: flags.Where = None,
+    categorical: flags.Categorical = None,
+    process: flags.Process = None,
+    reference: flags.Reference = None,
+    method: flags.Method = None,
+    bins: flags.Bins = None,
+    folds: flags.Folds = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    file_format: flags.Format = None,
+) -> None:
+    """Write the files again with planing weights, for your own training.
+
+    planing weights signal.parquet background.parquet --by mass --out weighted/
+    """
+    keywords = _keywords(locals(), "json", "out", "by", "planer", "file_format")
+    from planing.analyses.weights import write_weights
+    from planing.cli.output import show
+    from planing.data.loading import Request
+
+    request = Request(**{field.name: keywords.pop(field.name) for field in fields(Request) if field.name in keywords})
+    done = write_weights(files, request, out, by=by, planer=planer, file_format=file_format, progress=True, **keywords)
+    show(done.to_dict() if json else done)
+
+
+@app.command(no_args_is_help=True)
 def report(
     result: Annotated[Path, typer.Argument(help="A result saved as .json.", show_default=False)],
     json: flags.Json = False,
@@ -97,14 +133,14 @@ def toy(
     out: flags.Out = None,
 ) -> None:
     """The paper's Table 1: a cylinder of signal, tilted along z, in a uniform cube."""
-    from planing.cli.output import check_outputs, deliver, stdout
+    from planing.cli.output import check_outputs, deliver, show
     from planing.demos import toy
     from planing.demos.published import comparison
 
     check_outputs(out)
     result = toy.study(events, seed, paper=paper, progress=True)
     if not json:
-        stdout().print(comparison(result, toy.PUBLISHED, "Table 1"))
+        show(comparison(result, toy.PUBLISHED, "Table 1"))
     deliver(result, out, as_json=json)
 
 

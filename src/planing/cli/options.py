@@ -11,7 +11,9 @@ def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 
 
 _PLANE, _EVENTS, _METHOD, _OUTPUT = "What to plane", "The events", "The method", "Output"
-_Text, _Texts, _Count = str | None, list[str] | None, int | None
+_Text = str | None
+_Texts = list[str] | None
+_Count = int | None
 
 Files = Annotated[
     list[str],
@@ -49,3 +51,8 @@ Seed = Annotated[int, _option(_METHOD, "N", "One seed gives one result. Default:
 
 Json = Annotated[bool, _option(_OUTPUT, None, "Put the result alone on stdout, as JSON.", "--json")]
 Out = Annotated[list[Path] | None, _option(_OUTPUT, "FILE", "Also save the result, as .json or .txt.")]
+
+Variables = Annotated[_Texts, _option(_PLANE, "VARS", "The variables to plane, all jointly.")]
+Planer = Annotated[Path | None, _option(_PLANE, "FILE", "Apply this saved planer to new events instead.")]
+Folder = Annotated[Path, _option(_OUTPUT, "FOLDER", "Where the weighted files and the fitted planer go.")]
+Format = Annotated[_Text, _option(_OUTPUT, "NAME", "parquet or csv. Default: as the input.", "--format")]

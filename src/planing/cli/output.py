@@ -1,9 +1,11 @@
 """Showing and saving a result."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 
 from planing.data.sources import find_parts, paths_of
 from planing.results.result import PlaneResult, check_output
@@ -17,11 +19,14 @@ def check_outputs(outputs: Sequence[Path] | None, files: Sequence[str] = (), *, 
         check_output(path, inputs)
 
 
-def stdout() -> Console:
+def show(content: dict[str, Any] | RenderableType) -> None:
+    if isinstance(content, dict):
+        print(json.dumps(content, allow_nan=False))
+        return
     console = Console(highlight=False)
     # Off a terminal Rich assumes 80 columns, and on a wide one sentences would be hard to read.
     console.width = min(console.width, 110) if console.is_terminal else 100
-    return console
+    console.print(content)
 
 
 def deliver(result: PlaneResult, outputs: Sequence[Path] | None, *, as_json: bool) -> None:
@@ -30,7 +35,4 @@ def deliver(result: PlaneResult, outputs: Sequence[Path] | None, *, as_json: boo
             result.save(path)
     finally:
         # A full disk must not lose the result, nor a closed pipe the files.
-        if as_json:
-            print(result.to_json())
-        else:
-            stdout().print(report(result))
+        show(result.to_dict() if as_json else report(result))

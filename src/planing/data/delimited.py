@@ -32,7 +32,7 @@ def read_cells(path: Path) -> Cells:
     try:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
             query = f"FROM read_csv(?, hive_partitioning = false, {_OPTIONS})"
-            table = pa.table(database.execute(query, [pattern]).arrow())
+            table = pa.table(database.sql(query, params=[pattern]))
     except (duckdb.Error, OSError) as error:
         causes = [line for line in str(error).splitlines() if "Expected Number" in line or "unicode" in line]
         raise InputError(
@@ -47,9 +47,9 @@ def read_cells(path: Path) -> Cells:
         raise InputError(f"{path} seems to be separated by spaces; save it with commas, semicolons or tabs")
     body = table.slice(first_row)
     _check_widths(body, len(names), path)
-    # Unnamed columns are a frame's index, or a margin that a spreadsheet kept.
-    kept = [index for index, name in enumerate(names) if name]
-    body = body.select(kept).rename_columns([names[index] for index in kept])
+    # A column with no name is a frame's index or, if it is empty too, a margin that a spreadsheet kept.
+    kept = [index for index, name in enumerate(names) if name or pc.any(pc.not_equal(body[index], "")).as_py()]
+    body = body.select(kept).rename_columns([names[index] or f"Unnamed: {index}" for index in kept])
     return Cells(body, decimal_comma=_has_decimal_commas(body))
 
 

@@ -73,7 +73,7 @@ def _repeat_by_chance(inputs: Sequence[Array], rows: Array, sizes: Array) -> Arr
     log_expected = np.full(len(rows), np.log(total))
     for column in inputs:
         distinct, codes = np.unique(column[rows], return_inverse=True)
-        if len(distinct) > 64 and not np.array_equal(distinct, np.round(distinct), equal_nan=True):
+        if len(distinct) > max(128, total / 20) and not np.array_equal(distinct, np.round(distinct), equal_nan=True):
             return is_common
         log_expected += np.log(np.bincount(codes, sizes) / total)[codes]
     return is_common | (log_expected > np.log(0.05))

@@ -81,6 +81,12 @@ class Events:
         classes = list(dict.fromkeys(str(part.class_name) for part in self.parts))
         return self.reader.per_piece([classes.index(str(p.part.class_name)) for p in self.reader.pieces]), classes
 
+    def label_values(self) -> list[Any]:
+        """The classes as the user gave them, such as numbers, where `classes` names them."""
+        if self.request.label is None:
+            return self.classes()[1]
+        return np.unique(self.reader.role("label", self.request.label)).tolist()
+
     def sample(self, variables: Sequence[str], *, seed: int, folds: int, with_inputs: bool = True) -> Sample:
         """Read everything. Without inputs, the variables take their place in deciding the folds."""
         request, reader = self.request, self.reader

@@ -12,7 +12,7 @@ from planing.runtime.errors import InputError, suggestion
 MAX_LENGTH = 10_000
 MAX_DEPTH = 200
 
-_ALLOWED = (
+_ALLOWED: tuple[type[ast.AST], ...] = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.Attribute, ast.Name),
     *(ast.Constant, ast.keyword, ast.Load, ast.And, ast.Or, ast.Not, ast.USub, ast.UAdd, ast.Invert),
     *(ast.In, ast.NotIn, *ARITHMETIC, *BITWISE, *COMPARISONS),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ class Table:
     fetch: Callable[[str], pa.ChunkedArray]
     nested: frozenset[str] = frozenset()
     """Columns that do not hold one number or word a row."""
+    is_delimited: bool = False
     decimal_comma: bool = False
 
     def __post_init__(self) -> None:
@@ -112,7 +113,7 @@ def _open_file(path: Path) -> Table:
         from planing.data.delimited import read_cells
 
         cells = read_cells(path)
-        return _from_arrow(cells.table, str(path), cells.decimal_comma)
+        return replace(_from_arrow(cells.table, str(path)), is_delimited=True, decimal_comma=cells.decimal_comma)
     if suffix == ".npy":
         return _from_array(np.load(path, allow_pickle=False), str(path))
     known = listing([*PARQUET_SUFFIXES, *TEXT_SUFFIXES, ".npy"])
@@ -123,8 +124,8 @@ def _nested(schema: pa.Schema) -> frozenset[str]:
     return frozenset(field.name for field in schema if not is_plain(field.type))
 
 
-def _from_arrow(table: pa.Table, title: str, decimal_comma: bool = False) -> Table:
-    return Table(title, table.num_rows, table.column_names, table.column, _nested(table.schema), decimal_comma)
+def _from_arrow(table: pa.Table, title: str) -> Table:
+    return Table(title, table.num_rows, table.column_names, table.column, _nested(table.schema))
 
 
 def _from_pandas(frame: Any, title: str) -> Table:

@@ -38,7 +38,7 @@ def fit_network(
     recipe: Recipe,
     repeats: Sequence[int],
 ) -> Network:
-    training = problem.training(recipe.steps * network.BATCH)
+    training = problem.training(recipe.steps * recipe.batch)
     codings = fit_codings(problem.features, training, style, problem.rng("codings"))
 
     def examples(rows: Rows) -> Examples:
@@ -56,21 +56,23 @@ def fit_classifier(problem: Problem, style: Style, recipe: Recipe, repeats: Sequ
     return fit_network(problem, targets, "cross-entropy", style, recipe, repeats)
 
 
+@dataclass(frozen=True)
 class DeepProbe:
     """Three hidden layers of 50 units, as in the paper."""
 
+    effort: float = 1.0
     is_random = True
     is_smooth = True
 
     def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
         # One or two inputs take far fewer steps to learn.
-        effort = min(len(problem.features) / 4, 1.0)
+        effort = self.effort * min(len(problem.features) / 4, 1.0)
         fitted = fit_classifier(problem, "deep", recipe_for(problem.effective_rows, HIDDEN, effort=effort), repeats)
         return network.class_logits(fitted.outputs(problem.features, problem.fold.test))
 
 
 def network_mean(problem: Problem, targets: Array) -> Array:
-    """The weighted mean of each target (shape (targets, rows), about unit variance) on the test rows."""
+    """Each target's mean on the test rows, under positive weights. Targets are centred, of about unit variance."""
     recipe = recipe_for(problem.effective_rows, (32, 32), effort=0.6, fewest_steps=200)
-    fitted = fit_network(problem, lambda rows: targets[:, rows], "squared", "ranks", recipe, (0,))
+    fitted = fit_network(problem, lambda rows: targets[:, rows], "squared", "planed", recipe, (0,))
     return fitted.outputs(problem.features, problem.fold.test)[0]

@@ -12,11 +12,12 @@ from planing.data.sample import Feature
 from planing.probes.problem import Rows
 from planing.stats.weights import draw
 
-Style = Literal["linear", "deep", "ranks"]
+Style = Literal["linear", "deep", "planed"]
+"""`deep` adds the rank of an uneven feature to `linear`, and `planed` adds an indicator for each spike."""
 
 MOST_DISCRETE_VALUES = 128
 SPIKE_SHARE = 0.02
-_LINEAR_RANGE = {"linear": 30.0, "deep": 4.0}
+_MOST_INDICATORS = 12
 
 
 def _nothing() -> Array:
@@ -76,7 +77,7 @@ def typical_rows(rows: Rows, count: int, rng: np.random.Generator) -> Array:
 
 
 def fit_codings(features: Sequence[Feature], rows: Rows, style: Style, rng: np.random.Generator) -> list[Coding]:
-    typical = typical_rows(rows, 32_768 if style == "ranks" else 4096, rng)
+    typical = typical_rows(rows, 4096, rng)
     return [_fit(feature, typical, rows.index, style) for feature in features]
 
 
@@ -110,10 +111,12 @@ def _fit(feature: Feature, typical: Array, rows: Array, style: Style) -> Coding:
     sample = feature.values[typical].astype(np.float64)
     missing = [np.nan] * bool(np.isnan(sample).any())
     sample = np.sort(sample[~np.isnan(sample)])
-    if style == "ranks":
-        knots, normal_scores = _normal_scores(sample, 256)
-        return Coding(spikes(feature, typical, rows)[0], knots=knots, normal_scores=normal_scores)
     sentinels = _sentinels(sample)
+    if style == "planed":
+        found = spikes(feature, typical, rows)[0]
+        # Many values, as of a multiplicity, are better learned in their order than one by one.
+        if len(found) <= _MOST_INDICATORS:
+            sentinels, missing = sorted({*sentinels, *found[~np.isnan(found)]}), [np.nan] * bool(np.isnan(found).any())
     sample = sample[~np.isin(sample, sentinels)]
     special = np.array([*sentinels, *missing])
     if not len(sample):
@@ -122,8 +125,10 @@ def _fit(feature: Feature, typical: Array, rows: Array, style: Style) -> Coding:
     if not scale:
         # Constant in the draw, but a rare other value can still be all that tells the classes apart.
         scale = float(np.nanmax(np.abs(feature.values[rows] - centre)))
-    knots, normal_scores = _normal_scores(sample if style == "deep" and _is_uneven(sample) else sample[:0], 64)
-    return Coding(special, scale, centre, _LINEAR_RANGE[style], knots, normal_scores)
+    if style != "linear" and _is_uneven(sample):
+        return Coding(special, scale, centre, 4.0, *_normal_scores(sample))
+    # A wide range keeps sums and products of inputs, such as an invariant mass, what they are.
+    return Coding(special, scale, centre, 30.0)
 
 
 def _centre_and_scale(ordered: Array) -> tuple[float, float]:
@@ -150,7 +155,7 @@ def _is_uneven(ordered: Array) -> bool:
     return len(gaps) > 2 and gaps.max() > 25 * gaps.min()
 
 
-def _normal_scores(ordered: Array, count: int) -> tuple[Array, Array]:
+def _normal_scores(ordered: Array) -> tuple[Array, Array]:
     """Knots of the map from a value to its rank, as a standard normal."""
     distinct, counts = np.unique(ordered, return_counts=True)
     if len(distinct) < 2:
@@ -158,5 +163,5 @@ def _normal_scores(ordered: Array, count: int) -> tuple[Array, Array]:
     # A spike gets no more of the range than a bin would, which leaves the resolution to the rest.
     counts = np.minimum(counts, SPIKE_SHARE * len(ordered))
     scores = ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
-    kept = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], count)).clip(max=len(scores) - 1))
+    kept = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], 64)).clip(max=len(scores) - 1))
     return distinct[kept], scores[kept]

@@ -14,13 +14,14 @@ from planing.probes import kernels
 from planing.probes.kernels import Controls, Layers, Loss
 from planing.stats.weights import draw
 
-BATCH = 512
 _CHECKPOINTS = 12
 _AVERAGED_SHARE = 0.05
 _WARM_UP = 0.1
 _FAINT_RATE = 0.005
 _STRONG_RATE = 0.03
+_STRONG_DECAY = 0.01
 _STRONG_GAIN = 0.15
+"""The share of the validation loss that a strong signal removes."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Examples:
 class Recipe:
     hidden: tuple[int, ...]
     steps: int
+    batch: int
     decay: float
     """The share by which a weight shrinks in a step at the peak of the schedule."""
     sparsity: float
@@ -46,9 +48,10 @@ def recipe_for(
 ) -> Recipe:
     """More rows earn more steps and need less restraint."""
     steps = np.clip(effort * 300 * (effective_rows / 1000) ** 0.4, fewest_steps, max(effort * 8000, fewest_steps))
-    # Weights forget over about four passes through the data, so only what recurs is kept.
-    decay = min(BATCH / (4 * effective_rows), 0.05)
-    return Recipe(hidden, 100 * round(steps / 100), decay, sparsity=0.08 / math.sqrt(max(effective_rows, 500)))
+    batch = 512 if effective_rows > 20_000 else 256
+    # Weights forget over a few passes through the data, so only what recurs is kept.
+    decay = min(128 / effective_rows, 0.025)
+    return Recipe(hidden, 100 * round(steps / 100), batch, decay, sparsity=0.1 / math.sqrt(max(effective_rows, 500)))
 
 
 def train(
@@ -56,36 +59,38 @@ def train(
 ) -> Layers:
     """Train a network for each generator, side by side, and return each at its best checkpoint."""
     chunk = 100 if kernels.on_accelerator() else 25
-    batches = _batch_source(training, recipe.steps, rngs)
+    batches = _batch_source(training, recipe, rngs)
     starts = [_initial_layers(len(training.columns), recipe.hidden, len(training.targets), rng) for rng in rngs]
     best = jax.tree.map(lambda *leaves: np.stack(leaves), *starts)
     state = kernels.start(best)
-    lowest = np.full(len(rngs), np.inf)
-    untrained = _losses(np.zeros((1, *validation.targets.shape)), validation, loss)[0]
-    rates = np.full(len(rngs), _FAINT_RATE)
+    untrained = _losses(np.zeros((1, *validation.targets.shape)), validation, loss)[0].sum()
+    lowest = None
+    strengths = np.zeros(len(rngs))
     chunks = recipe.steps // chunk
     checkpoints = set(np.ceil(np.linspace(0, chunks, _CHECKPOINTS + 1)).astype(int))
     for done in range(chunks):
         steps = np.arange(done * chunk, (done + 1) * chunk)
-        state = kernels.advance(state, batches(steps), _controls(steps, rates, recipe), loss=loss)
+        state = kernels.advance(state, batches(steps), _controls(steps, strengths, recipe), loss=loss)
         if done + 1 not in checkpoints:
             continue
         losses = _losses(predict(state.average, validation.columns), validation, loss)
-        improved = np.flatnonzero(losses <= lowest)
+        if lowest is None:
+            lowest = losses
+        # A later checkpoint has had smaller steps, so it wins unless it is worse by more than chance.
+        excess = losses - lowest
+        is_kept = excess.sum(axis=1) <= np.linalg.norm(excess, axis=1)
         for kept, now in zip(jax.tree.leaves(best), jax.tree.leaves(jax.device_get(state.average)), strict=True):
-            kept[improved] = now[improved]
-        lowest = np.fmin(lowest, losses)
-        # Adam's steps have one size whatever the signal. A strong one is learned fastest with large steps,
-        # which on a faint one are a random walk.
-        gain = 1 - lowest / untrained if untrained > 0 else 0.0
-        rates[:] = np.interp(gain, [0, _STRONG_GAIN], [_FAINT_RATE, _STRONG_RATE])
+            kept[is_kept] = now[is_kept]
+        lowest = np.where(excess.sum(axis=1, keepdims=True) < 0, losses, lowest)
+        if untrained > 0:
+            strengths = np.clip((1 - lowest.sum(axis=1) / untrained) / _STRONG_GAIN, 0, 1)
     return best
 
 
 def predict(layers: Layers, columns: Array) -> Array:
     """Shape (networks, outputs, rows)."""
     rows = columns.shape[1]
-    block = 65_536 if kernels.on_accelerator() else 2048
+    block = 65_536 if kernels.on_accelerator() else 1024
     layers = jax.device_put(layers)
     outputs = [
         kernels.apply(layers, _padded(columns[:, start : start + block], (layers[0][0].shape[-1], block)))
@@ -105,17 +110,25 @@ def class_logits(outputs: Array) -> Array:
 
 
 def _losses(outputs: Array, examples: Examples, loss: Loss) -> Array:
+    """Each row's weighted loss under each network."""
     if loss == "squared":
-        return np.nansum(np.square(outputs - examples.targets), axis=1) @ examples.weights
+        return np.nansum(np.square(outputs - examples.targets), axis=1) * examples.weights
     totals = np.logaddexp.reduce(class_logits(outputs), axis=1)
-    return (totals - (examples.targets * outputs).sum(axis=1)) @ examples.weights
+    return (totals - (examples.targets * outputs).sum(axis=1)) * examples.weights
 
 
-def _controls(steps: Array, rates: Array, recipe: Recipe) -> Controls:
+def _controls(steps: Array, strengths: Array, recipe: Recipe) -> Controls:
+    """One cycle, set by how strong a signal each network has found so far.
+
+    Adam's steps have one size whatever the signal. A strong one is learned fastest with large steps and little
+    decay; on a faint one those would be a random walk.
+    """
     progress = (steps + 0.5) / recipe.steps
     cycle = np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+    rates = np.interp(strengths, [0, 1], [_FAINT_RATE, _STRONG_RATE])[:, None]
+    decays = np.interp(strengths, [0, 1], [recipe.decay, min(recipe.decay, _STRONG_DECAY)])[:, None]
     averaging = 1 / np.minimum(steps + 1, _AVERAGED_SHARE * recipe.steps)
-    parts = np.broadcast_arrays(rates[:, None] * cycle, recipe.decay * cycle, recipe.sparsity * cycle, averaging)
+    parts = np.broadcast_arrays(rates * cycle, decays * cycle, recipe.sparsity * cycle, averaging)
     return Controls(*(part.astype(np.float32) for part in parts))
 
 
@@ -132,16 +145,16 @@ def _initial_layers(inputs: int, hidden: Sequence[int], outputs: int, rng: np.ra
     return layers
 
 
-def _batch_source(examples: Examples, steps: int, rngs: Sequence[np.random.Generator]) -> Callable[[Array], Any]:
+def _batch_source(examples: Examples, recipe: Recipe, rngs: Sequence[np.random.Generator]) -> Callable[[Array], Any]:
     """Rows are drawn in proportion to |weight|, so no step is spent on events that weigh nothing."""
-    inputs, rows = examples.columns.shape
+    steps, (inputs, rows) = recipe.steps, examples.columns.shape
     width = _padded_width(inputs)
     table = np.zeros((rows, width + len(examples.targets) + 1), np.float32)
     table[:, :inputs] = examples.columns.T
     table[:, width:-1] = examples.targets.T
     table[:, -1] = np.sign(examples.weights)
-    offsets = np.stack([rng.integers(steps, size=BATCH, dtype=np.int32) for rng in rngs])
-    pool = draw(examples.weights, steps * BATCH, np.random.default_rng(rows))
+    offsets = np.stack([rng.integers(steps, size=recipe.batch, dtype=np.int32) for rng in rngs])
+    pool = draw(examples.weights, steps * recipe.batch, np.random.default_rng(rows))
     # A stride near the golden ratio spreads each row's turns evenly through the training.
     stride = next(value for value in itertools.count(int(0.618 * steps)) if math.gcd(value, steps) == 1)
     gather: Callable[..., Any] = kernels.gather

@@ -9,7 +9,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.folds import Fold
-from planing.data.sample import Feature
+from planing.data.sample import Feature, Sample
 from planing.runtime.seeds import derive
 from planing.stats.weights import balanced, effective_size, thin
 
@@ -64,6 +64,11 @@ class Problem:
     def _thinned(self, rows: Array, most: int) -> Rows:
         kept, weights = thin(self._balanced(rows), most, self.rng("thin"))
         return Rows(rows[kept], weights)
+
+
+def fold_problem(sample: Sample, features: tuple[Feature, ...], fold: Fold, seed: int, index: int) -> Problem:
+    # The seed ignores the features, so a row's result does not depend on which others the study has.
+    return Problem(features, sample.labels, len(sample.classes), sample.weights, fold, derive(seed, "fold", index))
 
 
 class Probe(Protocol):

@@ -43,9 +43,6 @@ class PlaneResult:
         """The whole result, as strict JSON's types."""
         return {"format": FORMAT, "kind": "plane", **asdict(self)}
 
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False)
-
     def to_frame(self) -> "pd.DataFrame":
         """A pandas frame with a line for each row of the result and each probe."""
         import pandas as pd
@@ -68,8 +65,9 @@ class PlaneResult:
         """Write the result as ``.json``, which :func:`planing.load` reads, or its report as ``.txt``."""
         path = Path(path)
         check_output(path, [Path(source.name) for source in self.sources])
+        content = json.dumps(self.to_dict(), allow_nan=False) if path.suffix.lower() == ".json" else str(self)
         with atomic_write(path) as scratch:
-            scratch.write_text(f"{self.to_json() if path.suffix.lower() == '.json' else self}\n", encoding="utf-8")
+            scratch.write_text(content + "\n", encoding="utf-8")
 
     def __repr__(self) -> str:
         from planing.results.terminal import as_text

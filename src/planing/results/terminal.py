@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from planing.results.rounding import with_error
-from planing.results.rows import Row
+from planing.results.rows import Closure, Row
 from planing.results.summary import hint
 from planing.runtime.errors import listing, printable
 from planing.stats.verdict import EXPLAINED, REMAINS
@@ -34,8 +34,8 @@ def report(result: "PlaneResult") -> RenderableType:
         _aucs(result),
         _processes(result),
         _sculpting(result),
-        _bullets("Take note", [note.message for note in result.warnings]),
-        _bullets("In short", result.summary),
+        bullets("Take note", [note.message for note in result.warnings]),
+        bullets("In short", result.summary),
     ]
     blocks = [Group(*parts) for parts in map(list, sections) if parts]
     return Group(*(part for block in blocks for part in (block, Text())))
@@ -54,7 +54,7 @@ def table(headers: Sequence[str], lines: Iterable[Sequence[str | Text]]) -> Tabl
     return grid
 
 
-def _bullets(title: str, sentences: Sequence[str]) -> Iterator[RenderableType]:
+def bullets(title: str, sentences: Sequence[str]) -> Iterator[RenderableType]:
     if sentences:
         yield text(title, "bold")
         yield _hanging(("-", sentence) for sentence in sentences)
@@ -88,15 +88,18 @@ def _planed(result: "PlaneResult") -> list[Row]:
     return [row for row in result.rows if row.closure]
 
 
+def closure_text(closure: Closure) -> Text:
+    word = text("passed") if closure.passed else text("FAILED", "bold red")
+    return word + f" {with_error(closure.auc, closure.error)}"
+
+
 def _checks(result: "PlaneResult") -> Iterator[RenderableType]:
     lines = []
     for row in _planed(result):
         assert row.closure
         fewest = min(row.effective_events, key=row.effective_events.__getitem__)
-        word = text("passed") if row.closure.passed else text("FAILED", "bold red")
-        closure = word + f" {with_error(row.closure.auc, row.closure.error)}"
         left = f"{row.effective_events[fewest]:,.0f} ({row.effective_fraction[fewest]:.1%}) of {fewest}"
-        lines.append((", ".join(row.variables), closure, left))
+        lines.append((", ".join(row.variables), closure_text(row.closure), left))
     if lines:
         yield text("Can the weights be trusted?", "bold")
         yield table(["planed in", "closure", "fewest effective events"], lines)
@@ -113,7 +116,7 @@ def _aucs(result: "PlaneResult") -> Iterator[RenderableType]:
     probes = list(result.rows[0].probes)
     # A saturation row with a reason only repeats an earlier one.
     rows = [row for row in result.rows if not (row.role == "saturation" and row.reason)]
-    lines = []
+    lines: list[list[str | Text]] = []
     for row in rows:
         aucs = [row.probes.get(name) for name in probes]
         cells = [with_error(probe.auc, probe.error) if probe else "" for probe in aucs]

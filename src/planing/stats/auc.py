@@ -3,6 +3,7 @@
 docs/methods.md derives the formulas.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +12,14 @@ import numpy as np
 
 from planing.data.columns import Array
 
+Pair = tuple[int, int]
+
 
 @dataclass(frozen=True)
 class Contest:
     """The test rows of two classes in one fold."""
 
+    pair: Pair
     rows: Array
     positive: Array
     weights: Array
@@ -26,6 +30,10 @@ class Contest:
     def signed(self) -> Array:
         return np.where(self.positive, self.weights, -self.weights)
 
+    def scores(self, logits: Array) -> Array:
+        """The log odds of the second class against the first, from logits of shape (classes, rows)."""
+        return logits[self.pair[1], self.rows] - logits[self.pair[0], self.rows]
+
     def difference(self, values: Array) -> tuple[float, Array]:
         """The positive class's mean less the negative one's, and each unit's term in the error of that."""
         means = np.bincount(self.positive, self.weights * values, minlength=2)
@@ -33,19 +41,21 @@ class Contest:
         return float(means[1] - means[0]), np.bincount(self.units, terms).astype(np.float32)
 
 
-def contest(labels: Array, weights: Array, units: Array, pair: tuple[int, int]) -> Contest | None:
+def contest(labels: Array, weights: Array, units: Array, pair: Pair) -> Contest | None:
     """None if either class has no weight to be measured with."""
     rows = np.flatnonzero((labels == pair[0]) | (labels == pair[1]))
     positive = labels[rows] == pair[1]
     totals = np.bincount(positive, weights[rows], minlength=2)
     if not (totals > 0).all():
         return None
-    return Contest(
-        rows,
-        positive,
-        weights[rows] / totals[positive.view(np.uint8)],
-        np.unique(units[rows], return_inverse=True)[1],
-    )
+    shares = weights[rows] / totals[positive.view(np.uint8)]
+    return Contest(pair, rows, positive, shares, np.unique(units[rows], return_inverse=True)[1])
+
+
+def all_contests(labels: Array, weights: Array, units: Array, classes: int) -> dict[Pair, Contest]:
+    """For every pair of classes; empty if some class has no weight to be measured with."""
+    found = [contest(labels, weights, units, pair) for pair in itertools.combinations(range(classes), 2)]
+    return {between.pair: between for between in found if between} if all(found) else {}
 
 
 @dataclass(frozen=True)

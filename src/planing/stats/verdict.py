@@ -66,7 +66,7 @@ def closes(closure: Auc) -> bool:
 
 def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float) -> Verdict:
     """The first verdict that applies. There are no readings if some fold was left without a class."""
-    if _lacks_overlap(overlap, closure):
+    if lacks_overlap(overlap, closure):
         return Verdict(
             NO_OVERLAP,
             f"The planed variables all but separate the classes: of {overlap.before:,.0f} effective events of "
@@ -112,7 +112,7 @@ def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, to
     )
 
 
-def _lacks_overlap(overlap: Overlap, closure: Auc | None) -> bool:
+def lacks_overlap(overlap: Overlap, closure: Auc | None) -> bool:
     share = overlap.after / overlap.before
     if overlap.after < FEWEST_EVENTS and share < (0.1 if overlap.before >= 10 * FEWEST_EVENTS else 0.02):
         return True

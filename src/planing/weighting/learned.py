@@ -1,4 +1,4 @@
-"""Weights from networks on the rank-Gaussianised variables."""
+"""Weights from classifiers on the planed variables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from planing.probes.deep import HIDDEN, Network, fit_classifier
 from planing.probes.encoding import typical_rows
 from planing.probes.network import Recipe, class_logits, recipe_for
 from planing.probes.problem import Problem, Rows
+from planing.probes.trees import Forest, fit_forest
 from planing.stats.weights import draw, effective_size
 from planing.weighting.axes import Axis, survey
 from planing.weighting.grid import Grid
@@ -20,12 +21,15 @@ from planing.weighting.grid import Grid
 
 @dataclass(frozen=True)
 class LearnedOverlap:
+    """A network's logits, and trees on what it left: hard edges, and curves that its few kinks only approach."""
+
     network: Network
+    forest: Forest
 
     def at(self, features: Sequence[Feature], rows: Array) -> Array:
         """Each class's overlap weight. Under equal priors P(k | v) is proportional to the density p_k(v)."""
-        logits = class_logits(self.network.outputs(features, rows)).mean(axis=0)
-        return softmax(-logits.astype(np.float64), axis=0)
+        outputs = self.network.outputs(features, rows).mean(axis=0) + self.forest.outputs(features, rows)
+        return softmax(-class_logits(outputs), axis=0)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,13 @@ class LearnedDensity:
 
 
 def fit_overlap(problem: Problem) -> LearnedOverlap:
-    return LearnedOverlap(fit_classifier(problem, "ranks", _recipe(problem)))
+    network = fit_classifier(problem, "planed", _recipe(problem))
+    rows = np.r_[problem.fold.train, problem.fold.validation]
+    smooth = LearnedOverlap(network, Forest(len(network.layers[-1][1][0])))
+    weights = problem.weights.copy()
+    weights[rows] *= smooth.at(problem.features, rows)[problem.labels[rows], np.arange(len(rows))]
+    residual = replace(problem, weights=weights)
+    return LearnedOverlap(network, fit_forest(residual)) if residual.is_trainable else smooth
 
 
 def fit_density(problem: Problem, rows: Rows) -> LearnedDensity:
@@ -67,7 +77,7 @@ def fit_density(problem: Problem, rows: Rows) -> LearnedDensity:
         fold=Fold(everything[everything % 10 > 0], everything[::10], everything[:0]),
         seed=problem.seed,
     )
-    return LearnedDensity(marginals, fit_classifier(contrast, "ranks", _recipe(contrast)))
+    return LearnedDensity(marginals, fit_classifier(contrast, "planed", _recipe(contrast)))
 
 
 def _recipe(problem: Problem) -> Recipe:

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test validate calibrate leak bench
+
+demo: .venv/.installed
+	$(BIN)/planing demo toy
+
+test: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+validate: .venv/.installed
+	$(BIN)/python -m studies.validate
+
+calibrate: .venv/.installed
+	$(BIN)/python -m studies.calibrate
+
+leak: .venv/.installed-studies
+	$(BIN)/python -m studies.leak
+
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks.deep_probe
+	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.whole_study
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed; run: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@ .venv/.installed

@@ -1,0 +1,150 @@
+"""Weight models for every fold of a sample, and their use on events that they have not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from planing.data.columns import Array, factorise
+from planing.data.folds import make_fold
+from planing.data.loading import Events
+from planing.data.sample import Feature, Note, Sample, as_feature
+from planing.data.selection import Names
+from planing.probes.problem import fold_problem
+from planing.runtime.errors import InputError, listing, require_count
+from planing.runtime.jobs import Job, run
+from planing.runtime.seeds import Rng, as_seed
+from planing.stats.auc import Auc
+from planing.stats.verdict import closes, lacks_overlap
+from planing.weighting.crossfit import FoldCheck, Weighted, check, overlaps, weigh, worst_closure
+from planing.weighting.model import WeightModel
+from planing.weighting.scheme import make_scheme
+from planing.weighting.warnings import check_weights
+
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class FittedPlaner:
+    variables: list[str]
+    definitions: dict[str, str]
+    categorical: list[str]
+    levels: dict[str, list[str]]
+    """The categories of each variable that has them."""
+    classes: list[str]
+    labels: list[Label]
+    reference: str
+    method: str
+    bins: int | None
+    seed: int
+    models: list[WeightModel]
+    scales: Array
+    """For each model and class, what keeps the class's total weight."""
+    effective_fractions: list[float]
+
+    def factors(self, events: Events) -> Array:
+        """The mean of the folds' factors, for the selected rows in the order of the input."""
+        codes, names = events.classes()
+        if unknown := [name for name in names if name not in self.classes]:
+            raise InputError(f"the planer was fitted on the classes {listing(self.classes)}, not {listing(unknown)}")
+        labels = np.array([self.classes.index(name) for name in names])[codes]
+        features = [self._feature(name, events.reader.column(name)) for name in self.variables]
+        each = run([Job(model.factors, tuple(features), labels) for model in self.models])
+        return np.mean([found.planing * scales[labels] for found, scales in zip(each, self.scales, strict=True)], 0)
+
+    def _feature(self, name: str, values: Array) -> Feature:
+        if name not in self.levels:
+            feature = as_feature(name, values, categorical=False)
+            if feature.levels:
+                raise InputError(f"{name!r} held numbers in the fit, and here text such as {feature.levels[0]!r}")
+            return feature
+        codes, found = factorise(values)
+        known = {level: code for code, level in enumerate(self.levels[name])}
+        if unknown := [level for level in found if level not in known]:
+            raise InputError(f"{name!r} has the category {unknown[0]!r}, which the fit never saw; drop those rows")
+        return Feature(name, np.array([*(known[level] for level in found), np.nan])[codes], tuple(known))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`weights` and `factors` are for the selected rows, in the order of the input."""
+
+    planer: FittedPlaner
+    weights: Array
+    factors: Array
+    closure: Auc
+    notes: list[Note]
+
+
+def fit_planer(
+    events: Events,
+    variables: Names,
+    *,
+    reference: str = "overlap",
+    method: str | None = None,
+    bins: int | None = None,
+    folds: int = 5,
+    rng: Rng = 0,
+    progress: bool | None = None,
+) -> Fit:
+    require_count("--folds", folds, 2, 50)
+    seed = as_seed(rng)
+    names = events.variable_names(variables)
+    if not names:
+        events.classes()
+        events.reader.weights(events.request.weight)
+        names = [name for name in events.columns if name not in events.reader.roles]
+    sample = events.sample(names, seed=seed, folds=folds, with_inputs=False)
+    scheme = make_scheme(method, reference, bins, sample.classes, len(names))
+    jobs = []
+    for index in range(folds):
+        fold = make_fold(sample.slots, index, folds)
+        weighted = Job(weigh, fold_problem(sample, sample.inputs, fold, seed, index), scheme, title="weights")
+        jobs.append(Job(_keep, weighted, Job(check, weighted, sample, title="closure"), sample))
+    models, scales, test_factors, checks = zip(*run(jobs, progress=progress), strict=True)
+
+    closure, kept = worst_closure(checks), overlaps(checks, sample)
+    fewest = min(kept, key=lambda overlap: overlap.after)
+    factors = np.zeros(len(sample.labels))
+    for fold_check, values in zip(checks, test_factors, strict=True):
+        factors[fold_check.rows] = values
+    totals = np.bincount(sample.labels, sample.weights * factors)
+    if closure is None or lacks_overlap(fewest, closure) or not (totals > 0).all():
+        raise InputError(
+            f"no overlap: {listing(names)} all but separate the classes, and no weights can match them (about "
+            f"{fewest.after:,.0f} effective events of {fewest.name} would be left); plane fewer or coarser variables"
+        )
+    factors *= (np.bincount(sample.labels, sample.weights) / totals)[sample.labels]
+    notes = [*events.notes(), *check_weights(sample, names)]
+    if not closes(closure):
+        notes.append(
+            Note(
+                "closure-failed",
+                f"The weights do not close: {listing(names)} can still separate the classes, at AUC {closure.raw:.3f}.",
+            )
+        )
+    planer = FittedPlaner(
+        variables=names,
+        definitions=events.definitions,
+        categorical=[name for name in events.categorical if name in names],
+        levels={feature.name: list(feature.levels) for feature in sample.inputs if feature.levels is not None},
+        classes=list(sample.classes),
+        labels=events.label_values(),
+        reference=reference,
+        method=scheme.method,
+        bins=bins and int(bins),
+        seed=seed,
+        models=list(models),
+        scales=np.array(scales),
+        effective_fractions=[overlap.after / overlap.before for overlap in kept],
+    )
+    original = np.argsort(sample.order)
+    return Fit(planer, sample.weights[original], factors[original], closure, notes)
+
+
+def _keep(
+    weighted: Weighted, fold_check: FoldCheck, sample: Sample
+) -> tuple[WeightModel | None, Array, Array, FoldCheck]:
+    before, after = (np.bincount(sample.labels, weights) for weights in (sample.weights, weighted.problem.weights))
+    scales = np.divide(before, after, out=np.zeros(len(before)), where=after > 0)
+    factors = 0.0 if weighted.factors is None else weighted.factors
+    return weighted.model, scales, factors * scales[sample.labels[fold_check.rows]], fold_check

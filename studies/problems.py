@@ -1,0 +1,79 @@
+"""Generated samples whose planed AUC is known exactly."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from planing.data.columns import Array
+
+
+def shift_for(auc: float) -> float:
+    """Between two unit normals."""
+    return np.sqrt(2) * NormalDist().inv_cdf(auc)
+
+
+def width_for(auc: float) -> float:
+    """Of a centred normal against a unit one, ranked by |x|: the AUC is (2/π) arctan(width)."""
+    return float(np.tan(np.pi / 2 * auc))
+
+
+def leak_test(rows: int, dimensions: int, rng: np.random.Generator, planed_auc: float = 0.5) -> dict[str, Array]:
+    """The classes differ in v0, v1, ... by a narrow peak and by correlations. Only `effect` adds to that."""
+    label = np.arange(rows) % 2
+    values = rng.normal(size=(dimensions, rows))
+    signal = 0.3 + 0.7 * values + 0.4 * values.mean(axis=0)
+    signal[0] = np.where(rng.random(rows) < 0.7, 0.5 + 0.05 * values[0], values[0])
+    table = {f"v{index}": column for index, column in enumerate(np.where(label, signal, values))}
+    table |= {"noise0": rng.normal(size=rows), "noise1": rng.normal(size=rows), "label": label}
+    if planed_auc != 0.5:
+        table["effect"] = rng.normal(shift_for(planed_auc) * label)
+    return table
+
+
+VARIANTS = ("plain", "signed", "groups", "imbalanced")
+INPUTS = ("v", "echo", "effect", "noise")
+_SIGNAL_MEAN, _SIGNAL_WIDTH = 0.9, 0.7
+
+
+@dataclass(frozen=True)
+class KnownAnswer:
+    """`v` separates the classes (AUC 0.77) and `echo` follows it. After planing `v`, only `effect` differs."""
+
+    auc: float = 0.5
+    linear: bool = True
+
+    def sample(self, rows: int, variant: str, rng: np.random.Generator) -> dict[str, Array]:
+        """`signed` has 20% negative weights, `groups` four correlated rows an event, `imbalanced` 1:9."""
+        event = np.arange(rows) // (4 if variant == "groups" else 1)
+        label = (event % (10 if variant == "imbalanced" else 2) == 1).astype(int)
+        normals = rng.normal(size=(4, rows))
+        if variant == "groups":
+            normals = 0.6 * normals + 0.8 * rng.normal(size=(4, event[-1] + 1))[:, event]
+        table = self._inputs(np.where(label, _SIGNAL_MEAN + _SIGNAL_WIDTH * normals[0], normals[0]), normals, label)
+        weight = np.ones(rows)
+        if variant == "signed":
+            # Two rows in five come from another distribution, and cancel each other only if signs are kept.
+            kind = rng.integers(5, size=rows)
+            table["effect"] += np.where(kind < 2, np.where(label, 0.8, -0.8), 0)
+            weight[kind == 0] = -1
+        return table | {"label": label, "weight": weight, "event": event}
+
+    def planed_population(self, pairs: int, rng: np.random.Generator) -> dict[str, Array]:
+        """Events as exact overlap weights would leave them. Both classes share their random numbers, so an AUC
+        on these has almost no sampling error."""
+        grid = np.linspace(-6, 6, 4001)
+        inverse_densities = np.exp(grid**2 / 2) + _SIGNAL_WIDTH * np.exp(
+            ((grid - _SIGNAL_MEAN) / _SIGNAL_WIDTH) ** 2 / 2
+        )
+        cumulative = np.cumsum(1 / inverse_densities)
+        v = np.interp(rng.random(pairs), cumulative / cumulative[-1], grid)
+        label = np.repeat([0, 1], pairs)
+        return self._inputs(np.tile(v, 2), np.tile(rng.normal(size=(4, pairs)), 2), label) | {"label": label}
+
+    def _inputs(self, v: Array, normals: Array, label: Array) -> dict[str, Array]:
+        if self.linear:
+            effect = normals[2] + shift_for(self.auc) * label
+        else:
+            effect = normals[2] * np.where(label, width_for(self.auc), 1)
+        return {"v": v, "echo": np.exp(0.5 * v + 0.5 * normals[1]), "effect": effect, "noise": normals[3]}
