@@ -32,6 +32,7 @@ def leak_test(rows: int, dimensions: int, rng: np.random.Generator, planed_auc: 
 
 
 VARIANTS = ("plain", "signed", "groups", "imbalanced")
+SHAPES = ("shift", "width", "product")
 INPUTS = ("v", "echo", "effect", "noise")
 _SIGNAL_MEAN, _SIGNAL_WIDTH = 0.9, 0.7
 
@@ -41,15 +42,16 @@ class KnownAnswer:
     """`v` separates the classes (AUC 0.77) and `echo` follows it. After planing `v`, only `effect` differs."""
 
     auc: float = 0.5
-    linear: bool = True
+    shape: str = "shift"
+    """`shift` is linear. `width` and `product` are not, and `product` shows in no single input."""
 
     def sample(self, rows: int, variant: str, rng: np.random.Generator) -> dict[str, Array]:
         """`signed` has 20% negative weights, `groups` four correlated rows an event, `imbalanced` 1:9."""
         event = np.arange(rows) // (4 if variant == "groups" else 1)
         label = (event % (10 if variant == "imbalanced" else 2) == 1).astype(int)
-        normals = rng.normal(size=(4, rows))
+        normals = rng.normal(size=(5, rows))
         if variant == "groups":
-            normals = 0.6 * normals + 0.8 * rng.normal(size=(4, event[-1] + 1))[:, event]
+            normals = 0.6 * normals + 0.8 * rng.normal(size=(5, event[-1] + 1))[:, event]
         table = self._inputs(np.where(label, _SIGNAL_MEAN + _SIGNAL_WIDTH * normals[0], normals[0]), normals, label)
         weight = np.ones(rows)
         if variant == "signed":
@@ -69,11 +71,16 @@ class KnownAnswer:
         cumulative = np.cumsum(1 / inverse_densities)
         v = np.interp(rng.random(pairs), cumulative / cumulative[-1], grid)
         label = np.repeat([0, 1], pairs)
-        return self._inputs(np.tile(v, 2), np.tile(rng.normal(size=(4, pairs)), 2), label) | {"label": label}
+        return self._inputs(np.tile(v, 2), np.tile(rng.normal(size=(5, pairs)), 2), label) | {"label": label}
 
     def _inputs(self, v: Array, normals: Array, label: Array) -> dict[str, Array]:
-        if self.linear:
-            effect = normals[2] + shift_for(self.auc) * label
+        effect = normals[2]
+        if self.shape == "shift":
+            effect = effect + shift_for(self.auc) * label
+        elif self.shape == "width":
+            effect = effect * np.where(label, width_for(self.auc), 1)
         else:
-            effect = normals[2] * np.where(label, width_for(self.auc), 1)
+            # A share s of the signal has `effect` and `noise` of one sign, which gives an AUC of 1/2 + s/4.
+            is_tied = (label == 1) & (normals[4] < NormalDist().inv_cdf(4 * self.auc - 2))
+            effect = np.where(is_tied, np.abs(effect) * np.sign(normals[3]), effect)
         return {"v": v, "echo": np.exp(0.5 * v + 0.5 * normals[1]), "effect": effect, "noise": normals[3]}

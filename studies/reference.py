@@ -59,8 +59,8 @@ class Reference:
         for target in self.targets:
             row = target.row(result)
             for name, (low, high) in (("linear", target.linear), ("deep", target.deep)):
-                if not low <= row.probes[name].auc <= high:
-                    yield f"{row.role} {row.variables}: {name} {row.probes[name].auc:.4f} is outside {low:.4f} to {high:.4f}"
+                if not low <= (auc := row.probes[name].auc) <= high:
+                    yield f"{row.role} {row.variables}: {name} {auc:.4f} is outside {low:.4f} to {high:.4f}"
             if row.verdict != target.verdict:
                 yield f"{row.role} {row.variables}: {row.verdict}, not {target.verdict}. {row.reason}"
         if self.correlation:

@@ -52,7 +52,7 @@ def trial(answer: KnownAnswer, rows: int, variant: str, repeat: int) -> dict[str
     (row,) = run([planed_job(study, "each", ["v"])], progress=False)
     return {
         "auc": answer.auc,
-        "linear": answer.linear,
+        "shape": answer.shape,
         "rows": rows,
         "variant": variant,
         "repeat": repeat,

@@ -9,10 +9,11 @@ from planing.data.columns import Array
 from planing.data.folds import Fold
 from planing.data.sample import Feature, Sample
 from planing.probes.deep import network_mean
+from planing.probes.network import class_losses
 from planing.probes.problem import Probe, Problem
 from planing.probes.trees import tree_mean
 from planing.runtime.seeds import derive
-from planing.stats.auc import Contest, FoldAuc, Pair, all_contests, cross_entropy, fold_auc, rank, roc_curve
+from planing.stats.auc import Contest, FoldAuc, Pair, all_contests, fold_auc, rank, roc_curve
 from planing.stats.tails import TAILS, FoldTail, fold_tail, in_tail
 from planing.stats.weights import balanced
 from planing.weighting.crossfit import Weighted
@@ -102,8 +103,9 @@ def measure(
         readings[name, pair] = FoldReading(
             auc, singles, roc_curve(ranking, EFFICIENCIES), ranks.astype(np.float32), tails
         )
-    nats = {name: cross_entropy(values, labels) @ held_out.weights / problem.classes for name, values in logits.items()}
-    bits = {name: float((np.log(problem.classes) - value) / np.log(2)) for name, value in nats.items()}
+    truth = labels == np.arange(problem.classes)[:, None]
+    nats = {name: class_losses(values, truth)[0] @ held_out.weights for name, values in logits.items()}
+    bits = {name: float((np.log(problem.classes) - nats[name] / problem.classes) / np.log(2)) for name in nats}
     return FoldResult(rows, held_out, contests, readings, bits, logits)
 
 

@@ -4,6 +4,7 @@ import ast
 import functools
 import keyword
 import warnings
+from typing import Any
 
 from planing.data.arithmetic import ARITHMETIC, BITWISE, COMPARISONS
 from planing.data.functions import FUNCTIONS, PROPERTIES
@@ -12,7 +13,7 @@ from planing.runtime.errors import InputError, suggestion
 MAX_LENGTH = 10_000
 MAX_DEPTH = 200
 
-_ALLOWED: tuple[type[ast.AST], ...] = (
+_ALLOWED: tuple[Any, ...] = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.Attribute, ast.Name),
     *(ast.Constant, ast.keyword, ast.Load, ast.And, ast.Or, ast.Not, ast.USub, ast.UAdd, ast.Invert),
     *(ast.In, ast.NotIn, *ARITHMETIC, *BITWISE, *COMPARISONS),

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from planing.data.columns import Array
 from planing.probes.encoding import encode, fit_codings
-from planing.probes.network import class_logits, class_targets
+from planing.probes.network import class_logits, class_losses, class_targets
 from planing.probes.problem import Problem
 
 _MOST_ROWS = 200_000
@@ -45,12 +45,8 @@ def _fit(columns: Array, targets: Array, weights: Array, ridge: float) -> tuple[
     def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
         slopes, intercepts = unpack(parameters)
         outputs = slopes.astype(np.float32) @ columns + intercepts.astype(np.float32)[:, None]
-        logits = class_logits(outputs)
-        highest = logits.max(axis=0)
-        odds = np.exp(logits - highest)
-        totals = odds.sum(axis=0)
-        losses = np.log(totals) + highest - (targets * outputs).sum(axis=0)
-        residuals = (odds[-len(targets) :] / totals - targets) * weights.astype(np.float32)
+        losses, chances = class_losses(outputs, targets)
+        residuals = (chances - targets) * weights.astype(np.float32)
         slope_gradient = (residuals @ columns.T + ridge * slopes) @ whitening.T
         gradient = np.column_stack([slope_gradient, 2 * residuals.sum(axis=1, dtype=np.float64)])
         return losses @ weights + ridge * np.square(slopes).sum() / 2, gradient.ravel()

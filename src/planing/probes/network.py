@@ -109,12 +109,21 @@ def class_logits(outputs: Array) -> Array:
     return np.concatenate([np.zeros_like(outputs), outputs], axis=-2) if outputs.shape[-2] == 1 else outputs
 
 
+def class_losses(outputs: Array, targets: Array) -> tuple[Array, Array]:
+    """Each row's cross-entropy, and the probability that each output stands for."""
+    logits = class_logits(outputs)
+    highest = logits.max(axis=-2)
+    odds = np.exp(logits - highest[..., None, :])
+    totals = odds.sum(axis=-2)
+    losses = np.log(totals) + highest - (targets * outputs).sum(axis=-2)
+    return losses, odds[..., -len(targets) :, :] / totals[..., None, :]
+
+
 def _losses(outputs: Array, examples: Examples, loss: Loss) -> Array:
     """Each row's weighted loss under each network."""
     if loss == "squared":
         return np.nansum(np.square(outputs - examples.targets), axis=1) * examples.weights
-    totals = np.logaddexp.reduce(class_logits(outputs), axis=1)
-    return (totals - (examples.targets * outputs).sum(axis=1)) * examples.weights
+    return class_losses(outputs, examples.targets)[0] * examples.weights
 
 
 def _controls(steps: Array, strengths: Array, recipe: Recipe) -> Controls:

@@ -7,13 +7,11 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-from scipy.special import softmax
 
 from planing.data.columns import Array
 from planing.data.sample import Feature
-from planing.probes.network import class_logits, class_targets
+from planing.probes.network import class_logits, class_losses, class_targets
 from planing.probes.problem import Problem, Rows
-from planing.stats.auc import cross_entropy
 from planing.stats.weights import effective_size
 
 _MOST_ROWS = 150_000
@@ -106,14 +104,15 @@ def _boost(problem: Problem, target: Array, objective: dict[str, Any]) -> Forest
 
     def signed_objective(outputs: Array, _: Any) -> tuple[Array, Array]:
         # Signed gradients give the signed optimum, and unsigned curvatures keep each step bounded.
-        chances = softmax(class_logits(np.atleast_2d(outputs.T)), axis=0)[-width:]
-        gradient = chances - class_targets(target[training.index], problem.classes)
+        targets = class_targets(target[training.index], problem.classes)
+        chances = class_losses(np.atleast_2d(outputs.T), targets)[1]
+        gradient = chances - targets
         curvature = chances * (1 - chances)
         weights = training.weights * scale
         return (gradient * weights).T.reshape(outputs.shape), (curvature * np.abs(weights)).T.reshape(outputs.shape)
 
     def signed_loss(outputs: Array, _: Any) -> tuple[str, float, bool]:
-        losses = cross_entropy(class_logits(np.atleast_2d(outputs.T)), target[validation.index])
+        losses = class_losses(np.atleast_2d(outputs.T), class_targets(target[validation.index], problem.classes))[0]
         return "loss", float(losses @ validation.weights), False
 
     data = dataset(training).construct()

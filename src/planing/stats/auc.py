@@ -151,9 +151,3 @@ def roc_curve(ranking: Ranking, efficiencies: Array) -> Array:
     positives = np.maximum.accumulate(np.r_[0, ranking.positives_below[order], 1])
     negatives = np.r_[0, ranking.negatives_below[order], 1]
     return 1 - np.interp(1 - efficiencies, positives, negatives)
-
-
-def cross_entropy(logits: Array, labels: Array) -> Array:
-    """In nats, for each row. `logits` has a row for each class."""
-    shifted = logits - logits.max(axis=-2, keepdims=True)
-    return np.log(np.exp(shifted).sum(axis=-2)) - shifted[..., labels, np.arange(len(labels))]

@@ -1,5 +1,6 @@
 """What a planed row means."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -64,7 +65,7 @@ def closes(closure: Auc) -> bool:
     return closure.raw - 0.5 <= max(LARGEST_CORRECTION, 3 * closure.raw_error)
 
 
-def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float) -> Verdict:
+def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float, inputs: int) -> Verdict:
     """The first verdict that applies. There are no readings if some fold was left without a class."""
     if lacks_overlap(overlap, closure):
         return Verdict(
@@ -100,10 +101,12 @@ def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, to
                 limit,
             )
     bound = f"what these probes can find where the classes overlap is below AUC {limit:.3f} (95% limit)"
-    if limit < 0.5 + tolerance and overlap.after >= FEWEST_EVENTS:
+    # The limit is on what the probes learned. On too few events they learn nothing of an effect that is there,
+    # and the more inputs it could hide among, the more events they need.
+    error, needed = max(reading.auc.raw_error for reading in readings), tolerance / (1.5 + math.log(inputs))
+    if limit < 0.5 + tolerance and error <= needed and overlap.after >= FEWEST_EVENTS:
         return Verdict(EXPLAINED, f"No probe finds anything: {bound}.", limit)
-    # An error of a quarter of the tolerance leaves room for the AUC's own fluctuation.
-    factor = max((4 * max(reading.auc.raw_error for reading in readings) / tolerance) ** 2, 2)
+    factor = max((error / min(needed, tolerance / 4)) ** 2, 2)
     return Verdict(
         UNRESOLVED,
         f"Nothing significant is found, but there are too few events to be sure: {bound}. "
