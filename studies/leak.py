@@ -62,7 +62,7 @@ def hep_ml(variables: Array, labels: Array, *, boosted: bool) -> Array:
     if boosted:
         reweighter = reweight.FoldingReweighter(reweight.GBReweighter(), n_folds=2, random_state=0, verbose=False)
     else:
-        reweighter = reweight.BinsReweighter(n_bins={1: 200, 2: 50, 3: 20, 6: 7}[variables.shape[1]], n_neighs=1)
+        reweighter = reweight.BinsReweighter(n_bins={1: 200, 2: 50, 3: 20, 6: 7}[variables.shape[1]], n_neighs=0.3)
     weights = np.ones(len(labels))
     reweighter.fit(variables[labels == 0], variables[labels == 1])
     weights[labels == 0] = reweighter.predict_weights(variables[labels == 0])

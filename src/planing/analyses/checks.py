@@ -7,12 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from planing.data.columns import Array
-from planing.data.sample import Feature, Note, Sample
+from planing.data.sample import Note, Sample
 from planing.runtime.errors import GiveawayError, listing
-from planing.stats.auc import weighted_auc
-from planing.stats.dependence import quantile_bins
 
-_GIVEAWAY_AUC = 0.999
+_COMMON_VALUE = 5
 _ROWS_PER_CLASS = 4000
 
 
@@ -20,9 +18,9 @@ def check_giveaways(sample: Sample, planed: Sequence[str], *, stop: bool) -> Ite
     """A variable that the user planes is one that they know about."""
     members = [np.flatnonzero(sample.labels == label)[:_ROWS_PER_CLASS] for label in range(len(sample.classes))]
     rows = np.concatenate(members)
-    labels, halves = sample.labels[rows], sample.slots[rows] % 2
+    labels = sample.labels[rows]
     separated = {
-        feature.name: _separated_pairs(feature.take(rows), labels, halves)
+        feature.name: _separated_pairs(feature.values[rows], labels)
         for feature in sample.inputs
         if feature.name not in planed
     }
@@ -49,20 +47,16 @@ def _giveaway_sentence(columns: Sequence[str]) -> str:
     return f"The inputs {listing(columns, 20)} each give the class away on their own"
 
 
-def _separated_pairs(feature: Feature, labels: Array, halves: Array) -> list[bool]:
-    """For each pair of classes, whether a cut on the feature, or a table learned on half the rows, is perfect."""
+def _separated_pairs(values: Array, labels: Array) -> list[bool]:
+    """For each pair of classes, whether they share no values and, in sorted order, seldom take turns."""
+    distinct, cells = np.unique(values, return_inverse=True)
+    counts = [np.bincount(cells[labels == label], minlength=len(distinct)) for label in range(labels.max() + 1)]
     found = []
-    for first, second in itertools.combinations(range(labels.max() + 1), 2):
-        rows = (labels == first) | (labels == second)
-        values, positive, half = feature.values[rows], labels[rows] == second, halves[rows]
-        ones = np.ones(len(values))
-        distinct, cells = np.unique(values, return_inverse=True)
-        is_cut = abs(weighted_auc(cells, positive, ones) - 0.5) >= _GIVEAWAY_AUC - 0.5
-        if len(distinct) > len(values) / 10:
-            cells = quantile_bins(values, ones, max(len(values) // 40, 2))
-        counts = np.zeros((2, 2, cells.max() + 1))
-        np.add.at(counts, (half, positive.astype(int), cells), 1)
-        shares = counts / counts.sum(axis=2, keepdims=True).clip(1) + 1e-9
-        scores = (shares[:, 1] / shares[:, 0])[1 - half, cells]
-        found.append(is_cut or weighted_auc(scores, positive, ones) >= _GIVEAWAY_AUC)
+    for pair in itertools.combinations(counts, 2):
+        table = np.array(pair)[:, (pair[0] + pair[1]) > 0]
+        shares = table / table.sum(axis=1, keepdims=True)
+        owners, is_rare = shares.argmax(axis=0), table.sum(axis=0) < _COMMON_VALUE
+        # Between two common values a change of class is a code, such as a channel number, and not a mixture.
+        turns = np.count_nonzero((owners[1:] != owners[:-1]) & (is_rare[1:] | is_rare[:-1]))
+        found.append(shares.min(axis=0).sum() <= 0.002 and turns <= max(2, table.sum(axis=1).min() / 50))
     return found

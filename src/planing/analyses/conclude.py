@@ -62,7 +62,9 @@ def planed_row(
         )
         for (name, pair), auc in aucs.items()
     ]
-    verdict = judge(readings, closure, min(kept, key=lambda overlap: overlap.after), study.tolerance, len(study.sample.inputs))
+    verdict = judge(
+        readings, closure, min(kept, key=lambda overlap: overlap.after), study.tolerance, len(study.sample.inputs)
+    )
     row = Row(
         role,
         variables,

@@ -45,7 +45,7 @@ class Truth(np.ndarray[Any, Any]):
 
 def number(value: Any) -> Array:
     """Widen to int64, uint64 or float64."""
-    if not isinstance(value, np.ndarray | np.generic):
+    if not isinstance(value, np.ndarray | np.generic) or value.dtype.names:
         raise InputError("a four-vector is used where a number is needed; take mass(...), pt(...) or the like")
     values = np.asarray(value)
     if is_text(values):

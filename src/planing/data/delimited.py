@@ -11,13 +11,12 @@ import pyarrow.compute as pc
 from planing.data.columns import looks_numeric
 from planing.runtime.errors import InputError, first_line
 
-# DuckDB only splits the cells. Left to itself it types columns from a sample, skips rows that it takes for
-# titles or comments, and renames `M` beside `m`. With a null string that no file holds, an empty cell stays
-# "" and only a cell that a short row lacks is null.
-_OPTIONS = (
-    "header = false, all_varchar = true, skip = 0, comment = '', quote = '\"', escape = '\"', "
-    "null_padding = true, nullstr = 'no such cell'"
-)
+# DuckDB only finds the separator and splits the cells. Left to itself it types columns from a sample, skips rows
+# that it takes for titles or comments, and renames `M` beside `m`.
+_SNIFF = "SELECT Delimiter, len(Columns) FROM sniff_csv(?, header = false, all_varchar = true, null_padding = true)"
+# With a null string that no file holds, an empty cell stays "", and only a cell that a short row lacks is null.
+_READ = """FROM read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = '"', escape = '"',
+    null_padding = true, nullstr = 'no such cell', hive_partitioning = false)"""
 _ROWS_SEARCHED_FOR_HEADER = 200
 
 
@@ -31,8 +30,10 @@ def read_cells(path: Path) -> Cells:
     pattern = glob.escape(str(path.absolute()))
     try:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-            query = f"FROM read_csv(?, hive_partitioning = false, {_OPTIONS})"
-            table = pa.table(database.sql(query, params=[pattern]))
+            separator, width = database.execute(_SNIFF, [pattern]).fetchall()[0]
+            # A spare column catches a long row that the sniffer did not reach.
+            columns = {f"c{position}": "VARCHAR" for position in range(width + 1)}
+            table = pa.table(database.sql(_READ, params=[pattern, separator, columns]))
     except (duckdb.Error, OSError) as error:
         causes = [line for line in str(error).splitlines() if "Expected Number" in line or "unicode" in line]
         raise InputError(

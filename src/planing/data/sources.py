@@ -15,6 +15,11 @@ import numpy as np
 from planing.data.tables import format_of
 from planing.runtime.errors import InputError, suggestion
 
+_NO_CLASSES = (
+    "nothing says which class each event is in; pass label= with a column or an array, "
+    "or a dict from class names to tables"
+)
+
 
 @dataclass(frozen=True)
 class Process:
@@ -68,6 +73,8 @@ class Part:
 
 
 def find_parts(data: Any, *, labelled: bool) -> list[Part]:
+    if isinstance(data, Mapping) and not labelled and len(data) > 2 and _is_columns(data):
+        raise InputError(_NO_CLASSES)
     if isinstance(data, Mapping) and not (labelled and _is_columns(data)):
         parts = [_part(str(name), item) for name, value in data.items() for item in _items(value)]
     else:
@@ -103,18 +110,24 @@ def _is_path(value: Any) -> bool:
 
 
 def _is_columns(data: Mapping[Any, Any]) -> bool:
-    return not any(map(_is_path, data.values())) and any(
-        np.ndim(value) == 1 and not getattr(getattr(value, "dtype", None), "names", None) for value in data.values()
-    )
+    """Whether a dict is one table's columns, and not classes with their events."""
+
+    def is_column(value: Any) -> bool:
+        if isinstance(value, list | tuple):
+            return bool(value) and not (_is_source(value[0]) or np.ndim(value[0]))
+        return not _is_source(value) and not getattr(getattr(value, "dtype", None), "names", None)
+
+    return any(map(is_column, data.values()))
+
+
+def _is_source(value: Any) -> bool:
+    is_table = isinstance(value, Process | Mapping) or hasattr(type(value), "columns")
+    return is_table or _is_path(value) or getattr(value, "ndim", 0) == 2
 
 
 def _items(value: Any) -> list[Any]:
     """A list of sources as it is, and a list of rows or any other single table as a list of one."""
-    if isinstance(value, list | tuple) and all(
-        _is_path(item) or isinstance(item, Process) or hasattr(item, "columns") or np.ndim(item) == 2 for item in value
-    ):
-        return list(value)
-    return [value]
+    return list(value) if isinstance(value, list | tuple) and all(map(_is_source, value)) else [value]
 
 
 def _unnamed_parts(item: Any, labelled: bool) -> list[Part]:
@@ -126,10 +139,7 @@ def _unnamed_parts(item: Any, labelled: bool) -> list[Part]:
         return [_part(None, path) for path in _expand(item)]
     part = _part(None, item)
     if not labelled and not (isinstance(item, Process) and (item.name or isinstance(part.tables[0], Path))):
-        raise InputError(
-            "nothing says which class each event is in; pass label= with a column or an array, "
-            "or a dict from class names to tables"
-        )
+        raise InputError(_NO_CLASSES)
     return [part]
 
 

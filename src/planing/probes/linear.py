@@ -11,6 +11,7 @@ from planing.probes.network import class_logits, class_losses, class_targets
 from planing.probes.problem import Problem
 
 _MOST_ROWS = 200_000
+_ROUNDING_VARIANCE = 1e-8
 
 
 class LinearProbe:
@@ -24,7 +25,6 @@ class LinearProbe:
             encode(codings, problem.features, rows.index),
             class_targets(problem.labels[rows.index], problem.classes),
             rows.weights / rows.weights.sum(),
-            # A standard normal prior on each slope keeps separable classes and signed weights from diverging.
             ridge=1 / problem.effective_rows,
         )
         return class_logits(slopes @ encode(codings, problem.features, problem.fold.test) + intercepts[:, None])[None]
@@ -35,8 +35,9 @@ def _fit(columns: Array, targets: Array, weights: Array, ridge: float) -> tuple[
     means = columns @ sizes
     columns -= means[:, None]
     # In these coordinates the loss starts as a round bowl, so L-BFGS needs few steps on correlated inputs.
-    variances, axes = np.linalg.eigh(((columns * sizes) @ columns.T).astype(np.float64))
-    whitening = (axes / np.sqrt(np.maximum(variances, 0) / 4 + ridge)).T
+    variances, axes = np.linalg.eigh((columns * sizes) @ columns.T.astype(np.float64))
+    variances = np.maximum(variances, 0) + _ROUNDING_VARIANCE
+    whitening = (axes / np.sqrt(variances / 4)).T
 
     def unpack(parameters: Array) -> tuple[Array, Array]:
         table = parameters.reshape(len(targets), -1)
@@ -47,9 +48,11 @@ def _fit(columns: Array, targets: Array, weights: Array, ridge: float) -> tuple[
         outputs = slopes.astype(np.float32) @ columns + intercepts.astype(np.float32)[:, None]
         losses, chances = class_losses(outputs, targets)
         residuals = (chances - targets) * weights.astype(np.float32)
-        slope_gradient = (residuals @ columns.T + ridge * slopes) @ whitening.T
-        gradient = np.column_stack([slope_gradient, 2 * residuals.sum(axis=1, dtype=np.float64)])
-        return losses @ weights + ridge * np.square(slopes).sum() / 2, gradient.ravel()
+        gradient = np.column_stack([residuals @ columns.T @ whitening.T, 2 * residuals.sum(axis=1, dtype=np.float64)])
+        # A wide prior keeps separable classes and signed weights from diverging. It is on the whitened slopes,
+        # so it does not hide a small difference between two nearly equal inputs.
+        penalty = ridge * parameters @ parameters / 2
+        return losses @ weights + penalty, gradient.ravel() + ridge * parameters
 
     start = np.zeros(len(targets) * (len(columns) + 1))
     # The gradient's own sampling noise is about sqrt(ridge), so a hundredth of that is converged.

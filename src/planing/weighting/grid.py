@@ -58,14 +58,15 @@ def fit_grid(problem: Problem, rows: Rows, surveys: Sequence[Survey], scheme: Sc
     shares = tally(rows.weights)
     volumes = functools.reduce(np.multiply.outer, [axis.volumes for axis in axes]).ravel()
     if is_smoothed:
-        # Half of Scott's rule for the ranks, which are uniform.
-        bandwidth = 0.5 / math.sqrt(12) * events ** (-1 / (continuous + 4))
-        smooth = functools.partial(_smooth, axes=axes, bandwidth=bandwidth)
-        overlap = np.ones_like(shares)
-        # Smoothing blurs the ratio that it estimates. Each round estimates what the last left, which is flatter.
-        for _ in range(_REFINEMENTS):
-            overlap = _overlap(_ratio(smooth(shares * overlap), overlap))
-        density = _ratio(smooth((shares * overlap).mean(axis=0)[None]), smooth(volumes[None]))
+        # Scott's rule for the ranks, which are uniform, suits only smooth shapes, so the halves choose among these.
+        bandwidths = events ** (-1 / (continuous + 4)) / math.sqrt(12) * 0.5 ** np.arange(5)
+        half = tally(rows.weights * (np.arange(len(rows)) < len(rows) / 2))
+        best = min(bandwidths, key=lambda width: _held_out_error(half, shares - half, axes, width))
+        # Blur leaks and noise does not, so weights want less smoothing than a prediction would.
+        bandwidth = best / 2
+        overlap = _smoothed_overlap(shares, axes, bandwidth)
+        common = (shares * overlap).mean(axis=0)[None]
+        density = _ratio(_smooth(common, axes, bandwidth), _smooth(volumes[None], axes, bandwidth))
         return GridFit(Grid(axes, overlap), Grid(axes, density), is_exact=False)
     overlap = _overlap(shares)
     if scheme.reference != "overlap":
@@ -95,6 +96,24 @@ def _overlap(densities: Array) -> Array:
     inverse = 1 / np.maximum(densities, 1e-200)
     overlap = inverse / inverse.sum(axis=0)
     return np.where((overlap > 1e-100) & (densities > 0).any(axis=0), overlap, 0.0)
+
+
+def _smoothed_overlap(shares: Array, axes: Sequence[Axis], bandwidth: float) -> Array:
+    overlap = np.ones_like(shares)
+    # Smoothing blurs the ratio that it estimates. Each round estimates what the last left, which is flatter.
+    for _ in range(_REFINEMENTS):
+        overlap = _overlap(_ratio(_smooth(shares * overlap, axes, bandwidth), overlap))
+    return overlap
+
+
+def _held_out_error(first: Array, second: Array, axes: Sequence[Axis], bandwidth: float) -> float:
+    """The Brier score on each half of the class probabilities that the other half implies."""
+    error = 0.0
+    for seen, unseen in ((first, second), (second, first)):
+        odds = 1 / (_smoothed_overlap(seen, axes, bandwidth) + 1e-9)
+        chances = odds / odds.sum(axis=0)
+        error += (unseen * (np.square(chances).sum(axis=0) - 2 * chances)).sum()
+    return error
 
 
 def _smooth(table: Array, axes: Sequence[Axis], bandwidth: float) -> Array:

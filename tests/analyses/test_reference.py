@@ -1,0 +1,33 @@
+"""One seed of each reference table. `make validate` runs several."""
+
+import numpy as np
+import pytest
+
+import planing
+from planing.demos import toy
+from studies.reference import ATLAS, DILEPTON, REFERENCES, zprime_files
+
+
+def test_toy():
+    assert list(REFERENCES["toy"].misses(toy.study(100_000, 0))) == []
+
+
+@pytest.mark.parametrize("name", ["vector", "left-handed", "atlas"])
+def test_real_samples(reference_data, name):
+    assert list(REFERENCES[name].misses(REFERENCES[name].run(0))) == []
+
+
+def test_the_columns_that_give_the_atlas_label_away(reference_data, no_training):
+    with pytest.raises(planing.InputError) as stop:
+        planing.plane(ATLAS, by="DER_mass_MMC")
+    assert stop.value.columns == ["Weight", "Label", "KaggleWeight"]
+
+
+def test_the_papers_recipe(reference_data):
+    result = planing.plane(zprime_files("zprime_l"), define=DILEPTON, each="m", paper=True, repeats=2)
+    baseline, planed = result.rows
+    assert list(planed.probes) == ["linear", "deep"]
+    assert baseline.probes["deep"].auc == pytest.approx(0.989353, abs=0.002)
+    for probe in planed.probes.values():
+        assert probe.auc == probe.raw_auc == pytest.approx(0.626, abs=3 * probe.error)
+    assert np.isclose(planed.effective_fraction["zprime_l"], 0.01, atol=0.005)

@@ -1,0 +1,112 @@
+import inspect
+import json
+import shlex
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import planing
+from planing.cli import commands
+from planing.cli.main import main
+
+
+@pytest.fixture
+def command(events, tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder with sig.csv and bkg.parquet, and gives its status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame(events)
+    frame[frame.label == 1].drop(columns="label").to_csv("sig.csv", index=False)
+    frame[frame.label == 0].drop(columns="label").to_parquet("bkg.parquet", index=False)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", shlex.split(line))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_flags_and_keywords_have_one_name():
+    flags, keywords = (set(inspect.signature(verb).parameters) for verb in (commands.plane, planing.plane))
+    assert flags - {"files", "seed", "json", "out"} == keywords - {"data", "rng", "progress"}
+
+
+def test_the_command_gives_the_librarys_result_and_reads_it_back(command):
+    status, out, err = command(
+        "planing plane sig.csv bkg.parquet --define 'd = a + b' --by d --probes linear --seed 3 --json --out r.json"
+    )
+    expected = planing.plane(["sig.csv", "bkg.parquet"], define={"d": "a + b"}, by="d", probes="linear", rng=3)
+    assert (status, json.loads(out)) == (0, expected.to_dict())
+    assert "100%" in err
+    status, out, _ = command("planing report r.json")
+    assert (status, out.split()) == (0, str(expected).split())
+
+
+def test_demo(command):
+    status, out, _ = command("planing demo toy --events 1000")
+    assert status == 0
+    assert "0.8124" in out and "planed in r, z" in out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("sgi.csv bkg.parquet", "no file sgi.csv; did you mean 'sig.csv'"),
+        ("sig.csv", "only one class"),
+        ("sig.csv sig.csv", "given twice"),
+        ("sig.csv bkg.parquet --by aa", "no column 'aa' in sig.csv; did you mean 'a'"),
+        ("sig.csv bkg.parquet --define 'm = (a'", "cannot parse"),
+        ("sig.csv short.csv", "short.csv lacks the input 'c'"),
+        ("sig.csv short.csv --inputs a --by c", "no column 'c' in short.csv"),
+        ("sig.csv bkg.parquet --out nowhere/r.json", "cannot write in nowhere"),
+        ("sig.csv bkg.parquet --out r.xyz", ".json"),
+        ("sig.csv bkg.parquet --out sig.csv", "is an input"),
+        ("sig.csv bkg.parquet --process 'sig; scale = big'", "must be a number"),
+        ("sig.csv bkg.parquet --process 'sig; scael = 2'", "did you mean 'scale'"),
+    ],
+)
+def test_bad_input_exits_with_2(command, no_training, line, cause):
+    pd.read_parquet("bkg.parquet").drop(columns="c").to_csv("short.csv", index=False)
+    status, out, err = command(f"planing plane {line}")
+    assert (status, out) == (2, "")
+    assert cause in err
+
+
+def test_the_commands_that_a_giveaway_prints_work(command):
+    pd.read_csv("sig.csv").assign(**{"is sig": 1}).to_csv("s.csv", index=False)
+    pd.read_parquet("bkg.parquet").assign(**{"is sig": 0}).to_csv("b.csv", index=False)
+    status, _, err = command("planing plane s.csv b.csv --probes linear --json")
+    assert status == 2
+    without, kept = (
+        json.loads(command(line)[1])["inputs"] for line in err.splitlines() if line.startswith("  planing")
+    )
+    assert (without, kept) == (["a", "b", "c"], ["a", "b", "c", "is sig"])
+
+
+def test_weights_keep_rows_and_order_and_apply_again(command):
+    status, out, _ = command(
+        "planing weights sig.csv bkg.parquet --by a --weight 'exp(c)' --where 'b > -1' --out w --json"
+    )
+    assert status == 0
+    assert json.loads(out)["closure"]["passed"]
+    means = []
+    for read, name in ((pd.read_csv, "sig.csv"), (pd.read_parquet, "bkg.parquet")):
+        before, after = read(name), read(f"w/{name}")
+        pd.testing.assert_frame_equal(after.drop(columns=["planing_factor", "planing_weight"]), before)
+        np.testing.assert_allclose(after.planing_weight, after.planing_factor * np.exp(before.c))
+        assert after.planing_weight.sum() == pytest.approx(np.exp(before.c[before.b > -1]).sum())
+        assert (after.planing_factor[before.b <= -1] == 0).all()
+        means.append(np.average(after.a, weights=after.planing_weight))
+    assert means[0] == pytest.approx(means[1], abs=0.15)
+    assert command("planing weights sig.csv --planer w/planer.npz --out again --format parquet")[0] == 0
+    expected = planing.Planer.load("w/planer.npz").predict_weights("sig.csv", ["sig"] * len(pd.read_csv("sig.csv")))
+    np.testing.assert_array_equal(pd.read_parquet("again/sig.parquet").planing_weight, expected)
+
+
+def test_weights_never_replace_their_input(command):
+    status, _, err = command("planing weights sig.csv bkg.parquet --by a --out .")
+    assert status == 2
+    assert "is an input" in err

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from planing.data.expressions import Scope
+from planing.data.fourvectors import find_four_vectors
+from planing.data.tables import open_table
+
+
+@pytest.mark.parametrize(
+    ("columns", "name"),
+    [
+        ("em_E em_px em_py em_pz", "em"),
+        ("E1 px1 py1 pz1", "p1"),
+        ("Jet_PT Jet_Eta Jet_Phi Jet_M", "Jet"),
+        ("pt_lep eta_lep phi_lep e_lep", "lep"),
+        ("lep_pt_1 lep_eta_1 lep_phi_1 lep_mass_1", "lep_1"),
+        ("muPx muPy muPz muEnergy", "mu"),
+        ("pt eta phi mass", "p"),
+    ],
+)
+def test_names(columns, name):
+    found = find_four_vectors([*columns.split(), "met", "met_phi"])
+    assert {key: set(fields.values()) for key, fields in found.items()} == {name: set(columns.split())}
+
+
+def test_kinematics_against_their_formulas(rng):
+    momenta = rng.normal(size=(2, 3, 200)) * 50
+    a, b = (np.vstack([np.sqrt((p**2).sum(0) + 25), p]) for p in momenta)
+    table = {f"{n}_{f}": v for n, p in (("a", a), ("b", b)) for f, v in zip(("E", "px", "py", "pz"), p, strict=True)}
+    scope = Scope(open_table(table, "t"), {"c": "p4(pt=pt(a), eta=eta(a), phi=phi(a), mass=5)"})
+
+    def dot(p, q):
+        return p[0] * q[0] - (p[1:] * q[1:]).sum(0)
+
+    eta_a, eta_b = (np.arcsinh(p[3] / np.hypot(p[1], p[2])) for p in (a, b))
+    turn = np.angle((a[1] + 1j * a[2]) / (b[1] + 1j * b[2]))
+    mass = np.sqrt(dot(a + b, a + b))
+    formulas = {
+        "mass(a + b)": mass,
+        "mass(c + b)": mass,
+        "dot(a, b)": dot(a, b),
+        "E(c - 2 * b)": a[0] - 2 * b[0],
+        "pt(a)": np.hypot(a[1], a[2]),
+        "eta(a)": eta_a,
+        "rapidity(a)": np.arctanh(a[3] / a[0]),
+        "deltaphi(a, b)": turn,
+        "deltaphi(phi(a), phi(b))": turn,
+        "deltaR(a, b)": np.hypot(eta_a - eta_b, turn),
+        "E(boostCM_of(a, a + b))": mass / 2,
+        "pz(boost(boostCM_of(a, b), b))": a[3],
+        "rapidity(boostZ(a, tanh(0.5)))": np.arctanh(a[3] / a[0]) + 0.5,
+    }
+    for text, expected in formulas.items():
+        np.testing.assert_allclose(scope.column(text).data, expected, rtol=1e-7, atol=1e-7, err_msg=text)
+
+
+def test_an_absent_object_is_missing():
+    table = {"j_pt": [30.0, -999], "j_eta": [1.0, -999], "j_phi": [0.0, -999], "j_m": [5.0, -999]}
+    np.testing.assert_allclose(Scope(open_table(table, "t"), {}).column("mass(j + j)").data, [10, np.nan])

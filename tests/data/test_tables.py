@@ -1,0 +1,90 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from planing import InputError
+from planing.data.tables import open_table
+
+X = [0.5, -1.25, 3.0] * 20
+CLEAN = "m,M,kind\n" + "".join(f"{x},{row},{'sb'[row % 2]}\n" for row, x in enumerate(X))
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "a title": "Run 2 events\n\n" + CLEAN,
+    "a padded title": "Run 2 events,,\n,,\n" + CLEAN,
+    "comments": "# made on Monday, by hand\n# second line\n" + CLEAN,
+    "a commented header": "# " + CLEAN,
+    "spaces": CLEAN.replace(",", " , "),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+}
+
+
+def read(tmp_path, content, name="events.csv"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    table = open_table(tmp_path / name, "")
+    return {name: table.read(name).tolist() for name in table.names}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_files_as_people_save_them(tmp_path, form):
+    assert read(tmp_path, SAVED[form]) == {"m": X, "M": list(range(60)), "kind": ["s", "b"] * 30}
+
+
+def test_compression_and_a_name_that_looks_like_a_query(tmp_path):
+    assert read(tmp_path, gzip.compress(CLEAN.encode()), "it's [a]; label=1.CSV.gz") == read(tmp_path, CLEAN)
+
+
+def test_a_late_fraction_and_large_integers_survive(tmp_path):
+    found = read(tmp_path, "x,n\n" + f"1,{2**63 + 1}\n" * 60_000 + "0.4,1\n")
+    assert (found["x"][-1], found["n"][0]) == (0.4, 2**63 + 1)
+
+
+def test_no_header_and_missing_cells(tmp_path):
+    np.testing.assert_equal(
+        read(tmp_path, "1,2.5\n3,\n4,NA\n5,1\n"), {"c0": [1, 3, 4, 5], "c1": [2.5, np.nan, np.nan, 1]}
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (CLEAN + "1.5,6", "row 61 .* fewer cells"),
+        (CLEAN + "1.5,6,s,7\n", "row 61 .* more cells"),
+        (CLEAN + "1.5,oops,s\n", "row 61 has 'oops'"),
+        (CLEAN.replace("m,M", "m,m"), "two columns named 'm'"),
+        ('a,b\n"1,234",2\n"5,678",3\n', "decimals or thousands"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+    ],
+    ids=range(7),
+)
+def test_faults_are_named(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("name", ["events.parquet", "events.npy", "events.xlsx"])
+def test_a_mislabelled_file(tmp_path, name):
+    with pytest.raises(InputError, match=name):
+        read(tmp_path, CLEAN, name)
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table])
+def test_every_frame_gives_the_same_columns(make):
+    table = open_table(make({"x": [1.5, None], "kind": ["s", None], "n": [2**62 + 1, 0]}), "t")
+    np.testing.assert_equal(
+        [table.read(name).tolist() for name in table.names], [[1.5, np.nan], ["s", None], [2**62 + 1, 0]]
+    )
+
+
+def test_arrays():
+    assert open_table(np.eye(2), "t").read("c1").tolist() == [0, 1]
+    assert open_table(np.array([(1.5, 2)], [("x", ">f4"), ("n", ">i2")]), "t").read("x").tolist() == [1.5]
+    assert np.isnan(open_table(np.ma.masked_equal([[1.0], [2.0]], 2), "t").read("c0")).tolist() == [False, True]

@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+import pytest
+
+import planing
+
+HEAVY = ["jax", "numpy", "pandas", "pyarrow", "scipy", "sklearn", "lightgbm", "duckdb", "matplotlib", "torch"]
+
+
+def test_public_names():
+    assert planing.__all__ == ["InputError", "PlaneResult", "Planer", "Process", "load", "plane"]
+    assert all(getattr(planing, name).__doc__ for name in planing.__all__)
+
+
+@pytest.mark.parametrize(
+    "words", [["-c", "import planing"], ["-m", "planing", "--help"], ["-m", "planing", "plane", "--help"]]
+)
+def test_no_heavy_library_is_loaded(words):
+    done = subprocess.run([sys.executable, "-X", "importtime", *words], capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "planing" in loaded
+    assert not loaded & set(HEAVY)
