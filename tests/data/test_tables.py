@@ -16,6 +16,7 @@ SAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 9),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "a title": "Run 2 events\n\n" + CLEAN,
     "a padded title": "Run 2 events,,\n,,\n" + CLEAN,
@@ -61,9 +62,10 @@ def test_no_header_and_missing_cells(tmp_path):
         (CLEAN + "1.5,oops,s\n", "row 61 has 'oops'"),
         (CLEAN.replace("m,M", "m,m"), "two columns named 'm'"),
         ('a,b\n"1,234",2\n"5,678",3\n', "decimals or thousands"),
+        ("a;b\n1.234;2,5\n12;3,5\n", "decimals or thousands"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_faults_are_named(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -1,5 +1,6 @@
 """The entry point, and its exit status: 2 for bad input."""
 
+import io
 import shlex
 import sys
 
@@ -10,6 +11,9 @@ from planing.runtime.errors import GiveawayError, InputError, printable
 
 def main() -> None:
     configure_jax()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A batch node's ASCII locale must not lose a finished result over one name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="planing")
     except InputError as error:

@@ -78,6 +78,11 @@ def _is_string(kind: pa.DataType) -> bool:
 
 
 def _from_text(cells: pa.ChunkedArray, title: str, categorical: bool, decimal_comma: bool) -> Array:
+    if decimal_comma and pc.any(dotted := pc.match_substring_regex(cells, r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$")).as_py():
+        raise InputError(
+            f"{title} has {cells.filter(dotted)[0].as_py()!r} in a file with decimal commas, so the point could "
+            "mark decimals or thousands; save the numbers with one kind of decimal mark and no thousands separator"
+        )
     try:
         return _parse_numbers(cells)
     except pa.ArrowInvalid:

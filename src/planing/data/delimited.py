@@ -13,10 +13,11 @@ from planing.runtime.errors import InputError, first_line
 
 # DuckDB only finds the separator and splits the cells. Left to itself it types columns from a sample, skips rows
 # that it takes for titles or comments, and renames `M` beside `m`.
-_SNIFF = "SELECT Delimiter, len(Columns) FROM sniff_csv(?, header = false, all_varchar = true, null_padding = true)"
+_SNIFF = """SELECT Delimiter, len(Columns)
+    FROM sniff_csv(?, header = false, all_varchar = true, null_padding = true, strict_mode = false)"""
 # With a null string that no file holds, an empty cell stays "", and only a cell that a short row lacks is null.
 _READ = """FROM read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = '"', escape = '"',
-    null_padding = true, nullstr = 'no such cell', hive_partitioning = false)"""
+    null_padding = true, nullstr = 'no such cell', strict_mode = false, hive_partitioning = false)"""
 _ROWS_SEARCHED_FOR_HEADER = 200
 
 
@@ -38,7 +39,7 @@ def read_cells(path: Path) -> Cells:
         causes = [line for line in str(error).splitlines() if "Expected Number" in line or "unicode" in line]
         raise InputError(
             f"cannot read {path} as delimited text: {' '.join([first_line(error), *causes[:1]])}; save it as "
-            "UTF-8, with one kind of line ending and the same number of cells in every row"
+            "UTF-8, with the same number of cells in every row and no line break inside a cell"
         ) from None
     table = _without_empty_rows(table)
     if not table.num_rows:
