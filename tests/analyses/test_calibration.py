@@ -1,0 +1,26 @@
+"""A small seeded cut of `make calibrate`."""
+
+from studies.calibrate import assess
+from studies.problems import VARIANTS, KnownAnswer
+from studies.trials import trial
+
+
+def test_errors_cover_and_verdicts_are_seldom_wrong():
+    trials = [trial(KnownAnswer(), 2000, variant, repeat) for variant in VARIANTS for repeat in range(8)]
+    trials += [trial(KnownAnswer(auc, "product"), 20_000, "plain", repeat) for auc in (0.53, 0.55) for repeat in (0, 1)]
+    _, p_values = assess(trials)
+    assert {name: value for name, value in p_values.items() if value < 0.05 / len(p_values)} == {}
+
+
+def test_the_criteria_reject_errors_that_are_too_small_or_too_large(rng):
+    def p_values(error):
+        trials = [
+            {"auc": 0.5, "shape": "", "variant": "", "rows": 0, "verdict": "remains"}
+            | {"probes": dict.fromkeys(("linear", "deep", "trees"), {"auc": auc, "error": error, "truth": 0.5})}
+            for auc in rng.normal(0.5, 0.01, 36)
+        ]
+        return assess(trials)[1]
+
+    assert p_values(0.004)["deep coverage"] < 0.001
+    assert p_values(0.03)["deep width"] < 0.001
+    assert p_values(0.01)["`remains` at 0.5"] < 0.001
