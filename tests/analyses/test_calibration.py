@@ -1,6 +1,6 @@
 """A small seeded cut of `make calibrate`."""
 
-from studies.calibrate import assess
+from studies.calibrate import PROBES, assess
 from studies.problems import VARIANTS, KnownAnswer
 from studies.trials import trial
 
@@ -16,7 +16,7 @@ def test_the_criteria_reject_errors_that_are_too_small_or_too_large(rng):
     def p_values(error):
         trials = [
             {"auc": 0.5, "shape": "", "variant": "", "rows": 0, "verdict": "remains"}
-            | {"probes": dict.fromkeys(("linear", "deep", "trees"), {"auc": auc, "error": error, "truth": 0.5})}
+            | {"probes": {name: {"auc": auc, "error": error, "truth": 0.5} for name in PROBES}}
             for auc in rng.normal(0.5, 0.01, 36)
         ]
         return assess(trials)[1]

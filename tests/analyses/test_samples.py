@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import planing
+from examples import decorrelated_tagger
 from studies.problems import INPUTS, KnownAnswer, leak_test
 
 
@@ -165,3 +166,33 @@ def test_each_process_is_planed_on_its_own(rng):
     assert found["alike"] == pytest.approx(0.5, abs=0.02)
     assert found["different"] == pytest.approx(0.76, abs=0.03)
     assert "different" in str(result)
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(2, "remains"), (0, "explained")])
+def test_a_third_class_does_not_hide_where_two_differ(rng, shift, verdict):
+    label = np.arange(120_000) % 3
+    v = rng.random(len(label)) * np.where(label == 2, 0.5, 1)
+    table = {"v": v, "x": rng.normal(shift * (label == 1) * (v > 0.55)), "label": label}
+    row = planed(table, probes="linear")
+    assert row.verdict == verdict
+    assert (row.best.auc > 0.65) == (verdict == "remains")
+
+
+def test_sparse_bins_are_not_taken_for_a_lack_of_overlap(events):
+    row = planed(events, ("c", "sin(9 * b)"), probes="linear", bins=60, reference="flat", folds=2)
+    assert row.verdict == "unresolved"
+    assert "--bins" in row.reason
+
+
+def test_run_numbers_are_counted_exactly(rng):
+    label = np.arange(6000) % 2
+    row = planed({"v": 1_700_000_000 + rng.binomial(3, 0.3 + 0.3 * label), "label": label}, probes="linear")
+    assert row.closure.passed
+
+
+def test_the_tagger_example(reference_data, capsys):
+    decorrelated_tagger.main(reference_data / "pythia" / "jets.parquet")
+    plain, weighted = (
+        [float(cell) for cell in line.split("|")[2:-1]] for line in capsys.readouterr().out.splitlines()[2:]
+    )
+    assert plain[0] > weighted[0] and weighted[1] > plain[1] and weighted[3] < plain[3] / 1.5

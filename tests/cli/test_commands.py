@@ -102,11 +102,20 @@ def test_weights_keep_rows_and_order_and_apply_again(command):
         means.append(np.average(after.a, weights=after.planing_weight))
     assert means[0] == pytest.approx(means[1], abs=0.15)
     assert command("planing weights sig.csv --planer w/planer.npz --out again --format parquet")[0] == 0
-    expected = planing.Planer.load("w/planer.npz").predict_weights("sig.csv", ["sig"] * len(pd.read_csv("sig.csv")))
-    np.testing.assert_array_equal(pd.read_parquet("again/sig.parquet").planing_weight, expected)
+    signal = pd.read_csv("sig.csv")
+    expected = planing.Planer.load("w/planer.npz").predict_weights(signal, ["sig"] * len(signal), "exp(c)")
+    np.testing.assert_allclose(pd.read_parquet("again/sig.parquet").planing_weight, expected * (signal.b > -1), 1e-5)
 
 
 def test_weights_never_replace_their_input(command):
     status, _, err = command("planing weights sig.csv bkg.parquet --by a --out .")
     assert status == 2
     assert "is an input" in err
+
+
+def test_identifiers_pass_through_unchanged(command):
+    frame = pd.read_csv("sig.csv").assign(code="007", note="None", id=str(2**62 + 1))
+    frame.loc[0, "id"] = ""
+    frame.to_csv("sig.csv", index=False)
+    assert command("planing weights sig.csv bkg.parquet --by a --method kernel --out w --format parquet")[0] == 0
+    assert pd.read_parquet("w/sig.parquet").loc[1, ["code", "note", "id"]].tolist() == ["007", "None", str(2**62 + 1)]

@@ -62,3 +62,19 @@ def test_a_cross_section_is_normalised_before_any_selection(events, rng):
     passes = (table["a"] > 0) & (table["a"] < 2)
     expected = [(table["a"] < 2).sum(), 50 * table["w"][passes].sum() / table["w"].sum(), 2 * (table["a"] < 2).sum()]
     assert np.bincount(sample.processes, sample.weights) == pytest.approx(expected)
+
+
+def test_text_labels_stay_as_given_and_odd_columns_are_left_out(events):
+    names = np.array(["1.1", "1.10", "None"])[np.arange(3000) % 3]
+    table = {
+        "a": events["a"],
+        "label": names,
+        "hits": [[1] * (row % 3) for row in range(3000)],
+        "planing_factor": events["b"],
+    }
+    for data in (table, pd.DataFrame(table)):
+        found, sample = load(data, label="label", where=["a > -1", "a < 1"])
+        assert sample.classes == ("1.1", "1.10", "None")
+        assert list(found.left_out) == ["planing_factor", "hits", "label"]
+        assert len(sample.labels) == (abs(events["a"]) < 1).sum()
+    assert len(load(pd.DataFrame({"bin": pd.cut(events["a"], 4)}), label=names)[1].inputs[0].levels) == 4

@@ -103,3 +103,9 @@ def test_the_accelerator_path_trains_the_same_networks(rng, monkeypatch):
 def test_a_gpu_is_used():
     layers = [(np.ones((1, 1, 8), np.float32), np.ones((1, 1), np.float32))]
     assert {device.platform for device in kernels.apply(layers, np.ones((8, 4), np.float32)).devices()} != {"cpu"}
+
+
+def test_the_network_stays_alive_while_it_finds_nothing(rng):
+    labels = rng.integers(2, size=12_000 + TEST_ROWS)
+    logits = BUILT_IN["deep"].logits(problem(rng.normal(size=(4, len(labels))), labels), range(3))
+    assert min(len(np.unique(one[1])) for one in logits) > TEST_ROWS / 2

@@ -139,3 +139,14 @@ def test_refusals(events, tmp_path):
 def test_weights_that_do_not_close_are_reported(events):
     with pytest.warns(UserWarning, match="do not close"):
         Planer("a", bins=2).fit(events, "label")
+
+
+def test_new_events_unlike_the_fitted_ones(events):
+    matrix, labels = np.column_stack([events["a"], events["b"]]), events["label"]
+    planer = Planer([0], method="kernel").fit(matrix, labels)
+    with pytest.raises(InputError, match="2 columns, not 1"):
+        planer.predict_weights(matrix[:, 1:], labels)
+    with pytest.raises(InputError, match="never saw"):
+        planer.predict_weights(np.where(matrix > 2, np.nan, matrix), labels)
+    with pytest.warns(UserWarning, match="outside the fitted"):
+        planer.predict_weights(1000 * matrix, labels)

@@ -58,5 +58,5 @@ def _separated_pairs(values: Array, labels: Array) -> list[bool]:
         owners, is_rare = shares.argmax(axis=0), table.sum(axis=0) < _COMMON_VALUE
         # Between two common values a change of class is a code, such as a channel number, and not a mixture.
         turns = np.count_nonzero((owners[1:] != owners[:-1]) & (is_rare[1:] | is_rare[:-1]))
-        found.append(shares.min(axis=0).sum() <= 0.002 and turns <= max(2, table.sum(axis=1).min() / 50))
+        found.append(bool(shares.min(axis=0).sum() <= 0.002 and turns <= max(2, table.sum(axis=1).min() / 50)))
     return found

@@ -52,7 +52,8 @@ def planed_row(
     classes = study.sample.classes
     kept, closure = overlaps(checks, study.sample), worst_closure(checks)
     aucs = _aucs(folds, planed=True) if _is_measured(folds) else {}
-    needs_tails = not any(is_significant(auc, len(aucs)) for auc in aucs.values())
+    tests = len(aucs) * study.sibling_tests
+    needs_tails = not any(is_significant(auc, tests) for auc in aucs.values())
     readings = [
         Reading(
             name,
@@ -63,7 +64,12 @@ def planed_row(
         for (name, pair), auc in aucs.items()
     ]
     verdict = judge(
-        readings, closure, min(kept, key=lambda overlap: overlap.after), study.tolerance, len(study.sample.inputs)
+        readings,
+        closure,
+        min(kept, key=lambda overlap: overlap.after),
+        study.tolerance,
+        len(study.sample.inputs),
+        tests,
     )
     row = Row(
         role,

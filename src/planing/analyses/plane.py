@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from planing.analyses import checks, processes
+from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.plan import plan_rows
 from planing.analyses.sculpting import sculpting
 from planing.analyses.study import Study
@@ -37,7 +38,7 @@ def plane(
     label: Any = None,
     weight: Any = None,
     group: Any = None,
-    where: str | None = None,
+    where: str | Sequence[str] | None = None,
     inputs: Names = None,
     exclude: Names = None,
     categorical: Names = None,
@@ -73,8 +74,8 @@ def plane(
         Names and their expressions. A defined variable is not an input unless ``inputs`` lists it.
     label, weight, group : str or array, optional
         The class; event weights, which may be negative; rows that must share a fold.
-    where : str, optional
-        Keep only the rows that pass this expression.
+    where : str or list, optional
+        Keep only the rows that pass this expression, or all of these.
     inputs, exclude, categorical : str or list, optional
         Names or globs. An array's columns are ``c0, c1, ...``, or their positions.
     process : dict, optional
@@ -158,7 +159,8 @@ def plane(
         seed=seed,
     )
 
-    rows = _with_candidates_ranked(run(plan_rows(study, steps, candidates), progress=progress))
+    rows = run(plan_rows(study, steps, candidates), progress=progress)
+    rows = _with_candidates_ranked(confirmed_by_pairs(study, rows, progress))
     return PlaneResult(
         classes=list(sample.classes),
         inputs=names_of(sample.inputs),
@@ -208,7 +210,7 @@ def _frozen_probe(sample: Sample) -> tuple[FrozenProbe, Note]:
         raise InputError(f"--score ranks two classes, and there are {len(sample.classes)}; select two with --where")
     is_second = weighted_auc(sample.score.values, sample.labels == 1, sample.weights) >= 0.5
     message = (
-        f"A high score is taken to mean {sample.classes[is_second]}. Its AUCs hold only if the model was not "
+        f"A high score is taken to mean class {sample.classes[is_second]}. Its AUCs hold only if the model was not "
         "trained on these events."
     )
     return FrozenProbe(sample.score.values * (1 if is_second else -1)), Note("frozen-score", message)
@@ -247,7 +249,8 @@ def _stored_options(
     return {
         "by": [names[len(before) :] for before, names in zip([[], *steps], steps, strict=False)],
         "each": [names[done:] for names in candidates],
-        **{role: described(getattr(request, role)) for role in ("label", "weight", "group", "score", "where")},
+        **{role: described(getattr(request, role)) for role in ("label", "weight", "group", "score")},
+        "where": events.where,
         "categorical": events.categorical,
         "process": {
             name: {

@@ -25,6 +25,8 @@ class Study:
     tolerance: float
     paper: bool
     seed: int
+    sibling_tests: int = 1
+    """How many studies like this one are looked at together, which significance must allow for."""
 
     def scheme(self, variables: int) -> Scheme:
         bins = self.bins

@@ -42,7 +42,10 @@ def write_weights(
         if by or request.define or request.categorical or fitting.keys() - {"rng", "progress"}:
             raise InputError("--planer holds the variables and the method; leave out the options that set them")
         fitted = storage.load(planer)
-        request = replace(request, define=fitted.definitions, categorical=fitted.categorical)
+        as_fitted: dict[str, Any] = {
+            role: text for role, text in fitted.roles.items() if getattr(request, role) is None
+        }
+        request = replace(request, define=fitted.definitions, categorical=fitted.categorical, **as_fitted)
     elif not by:
         raise InputError("name the variables to plane with --by, or a saved planer with --planer")
     events = Events(files, request)
@@ -51,8 +54,8 @@ def write_weights(
 
     closure = None
     if fitted:
-        weights, factors = events.reader.weights(request.weight), fitted.factors(events)
-        notes = events.notes()
+        weights = events.reader.weights(request.weight)
+        factors, notes = fitted.factors(events)
     else:
         fit = fit_planer(events, by, **fitting)
         fitted, weights, factors, notes = fit.planer, fit.weights, fit.factors, fit.notes
@@ -97,6 +100,8 @@ def _outputs(events: Events, out: Path, file_format: str | None) -> list[Path]:
         for name, count in Counter([*table.names, FACTOR, WEIGHT]).items():
             if count > 1:
                 raise InputError(f"{source} would be written with two columns named {name!r}; rename or drop its own")
+        if table.nested and file_format == "csv":
+            raise InputError(f"CSV cannot hold the column {min(table.nested)!r} of {source}; use --format parquet")
         outputs.append(out / f"{stem(source)}.{file_format or ('csv' if table.is_delimited else 'parquet')}")
     for path, count in Counter(outputs).items():
         if count > 1:

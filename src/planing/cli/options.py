@@ -29,7 +29,7 @@ Define = Annotated[_Texts, _option(_PLANE, "'NAME = EXPR'", "A variable, such as
 Label = Annotated[_Text, _option(_EVENTS, "EXPR", "Each row's class, if the files are not one class each.")]
 Weight = Annotated[_Text, _option(_EVENTS, "EXPR", "Event weights, which may be negative.")]
 Group = Annotated[_Text, _option(_EVENTS, "EXPR", "Rows with one value, such as an event's jets, share a fold.")]
-Where = Annotated[_Text, _option(_EVENTS, "EXPR", "Keep only these rows.")]
+Where = Annotated[_Texts, _option(_EVENTS, "EXPR", "Keep only these rows.")]
 Inputs = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs. Default: all columns with no other role.")]
 Exclude = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs to leave out of the inputs.")]
 Categorical = Annotated[_Texts, _option(_EVENTS, "COLS", "Numeric columns whose values are categories.")]

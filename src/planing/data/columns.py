@@ -16,6 +16,7 @@ from planing.runtime.errors import InputError
 Array = NDArray[Any]
 
 _MISSING_WORDS = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none"])
+_MOST_NUMBERED_CATEGORIES = 10
 _NUMBER = r"^[+-]?((\d+[.,]?\d*|[.,]\d+)([e][+-]?\d+)?|inf|infinity)$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
@@ -37,14 +38,22 @@ def is_plain(kind: pa.DataType) -> bool:
     return any(test(kind) for test in tests) or types.is_dictionary(kind) or _is_string(kind)
 
 
-def from_arrow(column: pa.ChunkedArray, title: str, *, categorical: bool, decimal_comma: bool = False) -> Array:
+def from_arrow(column: pa.ChunkedArray, title: str, *, categorical: bool) -> Array:
+    """A column whose source has types. Its text stays as it is, unless it is plainly numbers stored as text."""
     kind = column.type
     if not is_plain(kind):
         raise InputError(f"{title} has the type {kind}; only columns of one number or word a row can be used")
     if pa.types.is_dictionary(kind):
         return from_arrow(column.cast(kind.value_type), title, categorical=True)
     if _is_string(kind):
-        return _from_text(column.cast(pa.large_string()), title, categorical, decimal_comma)
+        cells = column.cast(pa.large_string())
+        if (
+            categorical
+            or pc.sum(looks_numeric(pc.utf8_trim_whitespace(cells.unique())), min_count=0).as_py()
+            <= _MOST_NUMBERED_CATEGORIES
+        ):
+            return cells.to_numpy()
+        return from_text(cells, title, categorical=False)
     if column.null_count and pa.types.is_floating(kind):
         return column.to_numpy()
     if column.null_count or pa.types.is_decimal(kind):
@@ -77,7 +86,8 @@ def _is_string(kind: pa.DataType) -> bool:
     return any(test(kind) for test in tests)
 
 
-def _from_text(cells: pa.ChunkedArray, title: str, categorical: bool, decimal_comma: bool) -> Array:
+def from_text(cells: pa.ChunkedArray, title: str, *, categorical: bool, decimal_comma: bool = False) -> Array:
+    """Cells of a text file, as numbers, truth values or words."""
     if decimal_comma and pc.any(dotted := pc.match_substring_regex(cells, r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$")).as_py():
         raise InputError(
             f"{title} has {cells.filter(dotted)[0].as_py()!r} in a file with decimal commas, so the point could "
@@ -96,7 +106,10 @@ def _from_text(cells: pa.ChunkedArray, title: str, categorical: bool, decimal_co
     if pc.all(pc.is_in(pc.utf8_lower(present), pa.array(["true", "false"]))).as_py():
         return from_arrow(pc.equal(pc.utf8_lower(cells), "true"), title, categorical=False)
     # A few words among many distinct numbers are a fault; "1", "2", "3+" are categories.
-    is_measurement = pc.count_distinct(present.filter(numeric)).as_py() > 10 or len(words) < len(present) / 100
+    is_measurement = (
+        pc.count_distinct(present.filter(numeric)).as_py() > _MOST_NUMBERED_CATEGORIES
+        or len(words) < len(present) / 100
+    )
     if is_measurement and not categorical:
         word = words[0].as_py()
         row = pc.index(cells, word).as_py() + 1

@@ -11,11 +11,11 @@ from planing.data.columns import Array, factorise, is_text
 from planing.data.folds import lay_out
 from planing.data.reading import Reader
 from planing.data.sample import Note, Sample, Source, as_feature
-from planing.data.selection import Names, as_names, by_position, choose_inputs, is_glob, matching
+from planing.data.selection import Names, as_names, by_position, choose_inputs, is_bookkeeping, is_glob, matching
 from planing.data.sources import adjusted, find_parts
 from planing.data.syntax import check_name, parse, split_definition
 from planing.data.tables import Table, open_table
-from planing.runtime.errors import InputError, listing
+from planing.runtime.errors import InputError, counted, listing
 from planing.runtime.seeds import derive
 
 MAX_CLASSES = 32
@@ -34,7 +34,7 @@ class Request:
     weight: Any = None
     group: Any = None
     score: Any = None
-    where: str | None = None
+    where: str | Sequence[str] | None = None
     inputs: Names = None
     exclude: Names = None
     categorical: Names = None
@@ -59,7 +59,9 @@ class Events:
         self.title = listing((table.title for table in self.tables), 3)
         known = [*self.columns, *self.definitions]
         self.categorical = matching("--categorical", self._names(request.categorical), known, self.title)
-        self.reader = Reader(tables, self.definitions, request.where, self.categorical)
+        self.where = _as_selection(request.where)
+        names_only = [given for given in (request.label, request.group) if isinstance(given, str)]
+        self.reader = Reader(tables, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}
 
     def variable_names(self, names: Names, *, globs: bool = False) -> list[str]:
@@ -67,7 +69,12 @@ class Events:
         found = []
         for name in self._names(names):
             if globs and is_glob(name, self.columns) and self._is_pattern(name):
-                found += matching("--each", [name], [*self.columns, *self.definitions], self.title)
+                matches = matching("--each", [name], [*self.columns, *self.defined_numbers()], self.title)
+                roles = [getattr(self.request, role) for role in ("label", "weight", "group", "score")]
+                passed_over = {role for role in roles if isinstance(role, str)}.union(*(t.nested for t in self.tables))
+                found += [
+                    match for match in matches if match not in passed_over and not is_bookkeeping(match)
+                ] or matches
             else:
                 found.append(by_position(name, self.columns))
         return list(dict.fromkeys(found))
@@ -193,6 +200,13 @@ def as_definitions(define: Definitions) -> dict[str, str]:
     return definitions
 
 
+def _as_selection(where: Any) -> str | None:
+    conditions = [] if where is None else list(where) if isinstance(where, list | tuple) else [where]
+    if not all(isinstance(condition, str) for condition in conditions):
+        raise InputError("where must be an expression in text, such as 'pt > 20'; apply a mask to the table itself")
+    return " and ".join(f"({text})" if len(conditions) > 1 else text for text in conditions) or None
+
+
 def _check_class_count(classes: Sequence[str], labelled: bool) -> None:
     if len(classes) < 2:
         remedy = "check --label and --where" if labelled else "give a file for each class, or --label"
@@ -215,7 +229,8 @@ def _check_classes(sample: Sample, folds: int, *, grouped: bool) -> None:
             )
         independent = np.count_nonzero(np.bincount(sample.units[rows & (sample.weights != 0)]))
         if independent < ROWS_PER_FOLD * folds:
+            found = counted(int(independent), "group" if grouped else "distinct row")
             raise InputError(
-                f"too few rows: class {name!r} has {independent} {'groups' if grouped else 'distinct rows'} and needs "
-                f"at least {ROWS_PER_FOLD * folds}; add events, or loosen --where"
+                f"too few rows: class {name!r} has {found} and needs at least {ROWS_PER_FOLD * folds}; "
+                "add events, or loosen --where"
             )

@@ -15,7 +15,7 @@ from planing.data.sample import Note, Source
 from planing.data.selection import by_position
 from planing.data.sources import Part
 from planing.data.tables import Table, as_column
-from planing.runtime.errors import InputError
+from planing.runtime.errors import InputError, counted
 
 
 @dataclass
@@ -93,7 +93,9 @@ class Reader:
 
     def notes(self) -> Iterator[Note]:
         for (code, subject), counts in self._counts.items():
-            yield Note(code, _MESSAGES[code].format(subject=subject, rows=counts.total()))
+            yield Note(code, _MESSAGES[code].format(subject=subject, rows=counted(counts.total(), "row")))
+        for name in sorted({p.part.name for p in self.pieces} - {p.part.name for p in self.pieces if len(p.kept)}):
+            yield Note("empty-process", f"No row of {name} is selected, so it takes no part.")
 
     def _evaluate(self, piece: Piece, text: str, role: str | None = None) -> Array:
         value = piece.scope.column(by_position(text, piece.table.names))
@@ -108,6 +110,7 @@ class Reader:
     def _role(self, piece: Piece, role: str, given: Any, own: Any = None) -> Array:
         if isinstance(given, Mapping):
             name = piece.part.class_name or piece.part.name
+            given = {str(key): value for key, value in given.items()}
             if name not in given:
                 raise InputError(f"the {role} has no entry for {name!r}; give one for every class")
             given = own = given[name]
@@ -123,8 +126,9 @@ class Reader:
         faulty = ~np.isfinite(selected) if selected.dtype.kind == "f" else is_missing(selected)
         if faulty.any():
             raise InputError(
-                f"the {role} is missing or not finite on {faulty.sum():,} rows of {piece.table.title}, first on "
-                f"data row {piece.kept[faulty][0] + 1:,}; correct them, or drop them with --where 'not ismissing(...)'"
+                f"the {role} is missing or not finite on {counted(faulty.sum(), 'row')} of {piece.table.title}, "
+                f"first on data row {piece.kept[faulty][0] + 1:,}; correct that, or drop such rows with "
+                "--where 'not ismissing(...)'"
             )
         return values
 
@@ -167,11 +171,11 @@ class Reader:
 
 
 _MESSAGES = {
-    "missing-values": "{subject} is missing, infinite or undefined on {rows:,} rows. They are kept, with "
+    "missing-values": "{subject} is missing, infinite or undefined on {rows}. Such rows are kept, with "
     "'missing' as a value of its own.",
-    "undefined-selection": "The selection {subject} is undefined on {rows:,} rows, which do not pass it.",
-    "negative-mass-squared": "A mass in {subject} has a negative square on {rows:,} rows, as rounding gives for "
-    "light particles. They are kept, with the mass -sqrt(-m²).",
+    "undefined-selection": "The selection {subject} is undefined on {rows}. Such rows do not pass it.",
+    "negative-mass-squared": "A mass in {subject} has a negative square on {rows}, as rounding gives for "
+    "light particles. Such rows are kept, with the mass -sqrt(-m²).",
     "assumed-massless": "The four-vector {subject} has no energy or mass column, and is taken as massless. "
     "Build it with p4(...) to give it a mass.",
 }

@@ -1,8 +1,8 @@
 """The checked arrays that everything past this package works on."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,19 @@ class Sample:
     order: Array
     units: Array
     slots: Array
+
+    def of_classes(self, labels: Sequence[int]) -> "Sample":
+        """Only these classes, given in ascending order."""
+        rows = np.flatnonzero(np.isin(self.labels, labels))
+        return replace(
+            self,
+            classes=tuple(self.classes[label] for label in labels),
+            labels=np.searchsorted(labels, self.labels[rows]).astype(np.int8),
+            inputs=tuple(feature.take(rows) for feature in self.inputs),
+            variables={name: feature.take(rows) for name, feature in self.variables.items()},
+            score=self.score and self.score.take(rows),
+            **{name: getattr(self, name)[rows] for name in ("weights", "processes", "order", "units", "slots")},
+        )
 
     def fingerprint(self) -> str:
         """A digest of the values in use, whatever the order of the rows."""

@@ -14,7 +14,7 @@ Names = str | int | Iterable[Any] | None
 _BOOKKEEPING = re.compile(
     r"(event|evt|run|entry|row|channel|mc_?channel|dataset)_?(id|idx|index|number|num|no|nr)|event|evt|run|entry"
     r"|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?|dsid|id|index|__index_level_\d+__"
-    r"|unnamed: \d+|(gen|mc)_?(event_?)?weights?|ps_?weight|pileup_.*|generator_.*|n?lhe.*"
+    r"|unnamed: \d+|(gen|mc)_?(event_?)?weights?|planing_(factor|weight)|ps_?weight|pileup_.*|generator_.*|n?lhe.*"
     r"|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*"
     r"|.*_(gen(part|jet)(idx|flav)|hadronflavour|partonflavour)",
     re.IGNORECASE,
@@ -37,6 +37,10 @@ def as_names(names: Names, *, split: bool = True) -> list[str]:
 def by_position(name: str, columns: Collection[str]) -> str:
     """Let `3` stand for `c3`, the name that an array's column gets."""
     return f"c{name}" if name not in columns and name.isdigit() and f"c{name}" in columns else name
+
+
+def is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(name))
 
 
 def is_glob(name: str, columns: Collection[str]) -> bool:
@@ -76,7 +80,7 @@ def choose_inputs(
             chosen += matching("--inputs", [pattern], everything, title)
             continue
         matches = matching("--inputs", [pattern], columns, title)
-        reasons = {name: "bookkeeping or truth" for name in matches if _BOOKKEEPING.fullmatch(name)}
+        reasons = {name: "bookkeeping or truth" for name in matches if is_bookkeeping(name)}
         if inputs and len(reasons) == len(matches):
             reasons = {}
         reasons |= {name: "not one number a row" for name in matches if name in unusable}

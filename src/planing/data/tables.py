@@ -1,7 +1,7 @@
 """One file, frame or array, as named columns that are read when they are asked for."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from planing.data.columns import Array, from_arrow, is_plain
+from planing.data.columns import Array, from_arrow, from_text, is_plain
 from planing.runtime.errors import InputError, first_line, listing, suggestion
 
 MAX_COLUMNS = 20_000
@@ -46,7 +46,9 @@ class Table:
         title = f"column {name!r} of {self.title}"
         with _reading(title):
             column = self.fetch(name)
-            return from_arrow(column, title, categorical=categorical, decimal_comma=self.decimal_comma)
+            if self.is_delimited:
+                return from_text(column, title, categorical=categorical, decimal_comma=self.decimal_comma)
+            return from_arrow(column, title, categorical=categorical)
 
 
 def open_table(source: Any, title: str) -> Table:
@@ -131,7 +133,7 @@ def _from_arrow(table: pa.Table, title: str) -> Table:
 def _from_pandas(frame: Any, title: str) -> Table:
     # Column by column, so that an unused column of arbitrary objects does no harm.
     names = [f"c{name}" if isinstance(name, int) else str(name) for name in frame.columns]
-    nested = frozenset(name for name, kind in zip(names, frame.dtypes, strict=True) if kind.kind in "mMc")
+    nested = frozenset(name for name, (_, values) in zip(names, frame.items(), strict=True) if _is_nested(values))
     return Table(title, len(frame), names, lambda name: _to_arrow(frame.iloc[:, names.index(name)]), nested)
 
 
@@ -149,16 +151,27 @@ def _from_array(array: Array, title: str) -> Table:
 
 
 def _from_columns(columns: dict[str, Any], title: str) -> Table:
-    lengths = {name: len(values) if np.ndim(values) else 0 for name, values in columns.items()}
+    lengths = {name: len(values) if isinstance(values, Sized) else 0 for name, values in columns.items()}
     rows = max(Counter(lengths.values()).most_common(1), default=(0, 0))[0]
     for name, length in lengths.items():
         if length != rows:
             raise InputError(f"column {name!r} of {title} has {length:,} rows where others have {rows:,}")
-    nested = frozenset(name for name, values in columns.items() if np.ndim(values) > 1)
+    nested = frozenset(name for name, values in columns.items() if _is_nested(values))
     return Table(title, rows, list(columns), lambda name: _to_arrow(columns[name]), nested)
 
 
+def _is_nested(values: Any) -> bool:
+    """Judged by the first values, so that an unused column is never converted."""
+    try:
+        return not is_plain(_to_arrow(getattr(values, "iloc", values)[:100]).type)
+    except (pa.ArrowException, ValueError, TypeError):
+        # A mixture of numbers and words is not nested, and must get its own error when it is read.
+        return any(not np.isscalar(value) and value is not None for value in list(values)[:100])
+
+
 def _to_arrow(values: Any) -> pa.ChunkedArray:
+    if str(getattr(values, "dtype", "")) == "category" and values.dtype.categories.dtype.name.startswith("interval"):
+        values = values.astype("string")
     if nw.dependencies.is_into_series(values):
         values = nw.from_native(values, series_only=True).to_arrow()
     if isinstance(values, pa.Array | pa.ChunkedArray):

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from planing.data.columns import Array
+from planing.data.columns import Array, is_missing, is_text
 from planing.data.tables import Table
 
 FORMATS = ("parquet", "csv")
@@ -25,7 +26,12 @@ def write_table(table: Table, extra: Mapping[str, Array], path: Path, file_forma
 
 
 def _column(table: Table, name: str, file_format: str) -> pa.ChunkedArray | pa.Array:
-    """Cells of a text file pass through as they were written, where that is still a valid file."""
-    if table.is_delimited and (file_format != "csv" or table.decimal_comma):
-        return pa.array(table.read(name, categorical=True))
-    return table.fetch(name)
+    """Cells of a text file become numbers only where that is needed and loses nothing."""
+    cells = table.fetch(name)
+    if not table.is_delimited or (file_format == "csv" and not table.decimal_comma):
+        return cells
+    values = table.read(name, categorical=True)
+    if is_text(values) or is_missing(values).all():
+        return cells
+    is_identifier = r"^0\d+$" if values.dtype.kind in "iu" else r"^0\d+$|^-?\d{16,}$"
+    return cells if pc.any(pc.match_substring_regex(cells, is_identifier)).as_py() else pa.array(values)

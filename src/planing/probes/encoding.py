@@ -61,11 +61,17 @@ class Coding:
 
 
 def special_position(values: Array, special: Array) -> Array:
-    """Each value's place among the special ones, or -1. Single precision lets a text file match a binary one."""
+    """Each value's place among the special ones, or -1.
+
+    Small values are compared in single precision, so that a text file matches a binary one, and large ones such as
+    run numbers exactly.
+    """
     if not len(special):
         return np.full(len(values), -1)
-    with np.errstate(over="ignore"):
-        values, special = values.astype(np.float32, copy=False), special.astype(np.float32)
+    values, special = (
+        np.where(np.abs(x) < 2**16, x.clip(-(2**16), 2**16).astype(np.float32), x.astype(float))
+        for x in (values, special)
+    )
     position = np.searchsorted(special, values).clip(max=len(special) - 1)
     found = special[position]
     return np.where((found == values) | (np.isnan(found) & np.isnan(values)), position, -1)

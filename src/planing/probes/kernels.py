@@ -17,6 +17,7 @@ Layers = list[tuple[Any, Any]]
 LEAK = 0.1
 """The slope below zero. Plain ReLUs die when a signal is faint, and a dead probe reports that nothing is left."""
 
+_SMALLEST_NORM = 1.0
 _adam = optax.scale_by_adam(b1=0.9, b2=0.99)
 
 
@@ -75,8 +76,14 @@ def _step(loss: Loss, state: State, work: tuple[Any, Controls]) -> tuple[State, 
     weights, bias = layers[0]
     sizes = jnp.sqrt(jnp.mean(jnp.square(weights), axis=0)) + 1e-9
     layers[0] = (weights * jnp.maximum(0, 1 - controls.sparsity / sizes), bias)
+    layers[:-1] = [(_kept_alive(weights), bias) for weights, bias in layers[:-1]]
     average = jax.tree.map(lambda mean, now: mean + controls.averaging * (now - mean), state.average, layers)
     return State(layers, average, moments), None
+
+
+def _kept_alive(weights: Any) -> Any:
+    """Until a signal is found, decay is the only steady pull, and from zero a deep network never returns."""
+    return weights * jnp.maximum(1, _SMALLEST_NORM * jax.lax.rsqrt(jnp.square(weights).sum() + 1e-12))
 
 
 def _side_by_side(function: Any, *arguments: Any) -> Any:

@@ -5,14 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import lightgbm
 import numpy as np
 
 from planing.data.columns import Array
 from planing.data.sample import Feature
 from planing.probes.network import class_logits, class_losses, class_targets
 from planing.probes.problem import Problem, Rows
+from planing.runtime.errors import InputError, first_line
 from planing.stats.weights import effective_size
+
+try:
+    import lightgbm
+except OSError as error:
+    raise InputError(
+        f"LightGBM cannot start ({first_line(error)}). It needs the OpenMP library: "
+        "'brew install libomp' on macOS, 'apt-get install libgomp1' on Debian or Ubuntu"
+    ) from error
 
 _MOST_ROWS = 150_000
 _VALIDATION_ROWS = 15_000

@@ -13,7 +13,7 @@ def with_error(value: float | None, error: float | None) -> str:
     """
     if value is None:
         return "-"
-    if not error:
+    if error is None or error < 1e-9:
         return f"{value:.4f}"
     exponent = math.floor(math.log10(error))
     leading = round(error / 10 ** (exponent - 2))

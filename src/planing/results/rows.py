@@ -31,6 +31,11 @@ class ProbeResult:
     pairs: list[PairAuc] = field(default_factory=list)
     roc: list[list[float]] = field(default_factory=list)
 
+    @property
+    def pair(self) -> list[str]:
+        """The two classes that `auc` is for."""
+        return next((pair.classes for pair in self.pairs if pair.auc == self.auc), [])
+
 
 @dataclass(frozen=True)
 class Closure:

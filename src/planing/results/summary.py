@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from planing.results.rounding import with_error
 from planing.results.rows import Estimate, Row
-from planing.stats.verdict import EXPLAINED, NO_OVERLAP, REMAINS, SMALLEST_EFFECT
+from planing.stats.verdict import EXPLAINED, NO_OVERLAP, REMAINS, SMALLEST_EFFECT, UNRESOLVED
 
 NOTABLE_GAIN = 0.005
 _STRONG_CORRELATION = 0.5
@@ -22,22 +22,29 @@ def summarise(rows: Sequence[Row]) -> list[str]:
     baseline = rows[0]
     steps = [row for row in rows if row.role == "planed"]
     candidates = [row for row in rows if row.role == "each"]
-    if not _is_above_chance(baseline.best.auc, baseline.best.error):
-        sentences = [f"No probe tells the classes apart (AUC {_best(baseline)}), so there may be nothing to explain."]
+    is_separable = _is_above_chance(baseline.best.auc, baseline.best.error)
+    if not is_separable:
+        ending = (
+            "but there are few effective events"
+            if (baseline.best.error or 0) > 0.02
+            else "so there may be nothing to explain"
+        )
+        sentences = [f"No probe tells the classes apart (AUC {_best(baseline)}), {ending}."]
     else:
         sentences = [f"The classes are told apart with AUC {_best(baseline)}{_linearity(baseline, 'that')}."]
     for before, row in zip([baseline, *steps], steps, strict=False):
-        sentences.append(_step(before, row))
+        if is_separable or row.verdict != EXPLAINED:
+            sentences.append(_step(before, row))
     last = steps[-1] if steps else baseline
     if candidates:
         sentences.append(_ranking(candidates, last))
-    elif last is baseline:
+    elif last is baseline and is_separable:
         sentences.append("Next, name a variable that you suspect with --by, or rank several with --each.")
     elif last.verdict == REMAINS:
         sentences.append(_next_variable(last))
     elif last.verdict == NO_OVERLAP:
         sentences.append("Next, look at those variables' distributions, or plane fewer or coarser ones.")
-    elif last.verdict != EXPLAINED and last.limit is None:
+    elif last.verdict == UNRESOLVED and last.limit is None:
         sentences.append("Next, try fewer variables at once, more events, or --method learned if you chose another.")
     if last.verdict == EXPLAINED and any(is_notable(row.saturation_gain) for row in rows):
         sentences.append("Take that with care: the probes failed the saturation check, so they can miss things.")
@@ -53,11 +60,11 @@ def _is_above_chance(auc: float | None, error: float | None) -> bool:
 
 
 def _linearity(row: Row, subject: str) -> str:
-    gain, linear = row.nonlinear_gain, row.probes.get("linear")
-    if gain is None or linear is None or linear.auc is None:
+    if row.nonlinear_gain is None:
         return ""
+    linear = next(pair for pair in row.probes["linear"].pairs if pair.classes == row.best.pair)
     is_linear = _is_above_chance(linear.auc, linear.error)
-    if is_notable(gain):
+    if is_notable(row.nonlinear_gain) and row.best is not row.probes["linear"]:
         how_much = "only part" if is_linear else "none"
         return (
             f"; {how_much} of {subject} is linear in the inputs (linear probe: {with_error(linear.auc, linear.error)})"
@@ -104,7 +111,7 @@ def hint(row: Row) -> tuple[str, float] | None:
 def _next_variable(row: Row) -> str:
     found = hint(row)
     if found and abs(found[1]) >= _STRONG_CORRELATION:
-        return f"Next, plane {found[0]} too: the linear probe's output follows it (correlation {found[1]:+.2f})."
+        return f"Next, plane {found[0]} too: the linear probe's output follows it (|correlation| {abs(found[1]):.2f})."
     return "Next, --define other candidates (such as squares, products, ratios or angles) and rank them with --each."
 
 

@@ -80,6 +80,9 @@ def _study(result: "PlaneResult") -> Iterator[RenderableType]:
     if where := result.options.get("where"):
         kept, rows = (sum(getattr(source, key) for source in result.sources) for key in ("kept", "rows"))
         lines.append(("Selection", f"{where} (keeps {kept:,} of {rows:,} rows)"))
+    for name, settings in result.options.get("process", {}).items():
+        if own := [f"{key} = {value}" for key, value in settings.items() if value not in (None, 1.0)]:
+            lines.append(("Process", f"{name}: {'; '.join(own)}"))
     lines += [("Defined", f"{name} = {expression}") for name, expression in result.definitions.items()]
     yield _hanging(lines)
 
@@ -98,7 +101,7 @@ def _checks(result: "PlaneResult") -> Iterator[RenderableType]:
     for row in _planed(result):
         assert row.closure
         fewest = min(row.effective_events, key=row.effective_events.__getitem__)
-        left = f"{row.effective_events[fewest]:,.0f} ({row.effective_fraction[fewest]:.1%}) of {fewest}"
+        left = f"{row.effective_events[fewest]:,.0f} ({row.effective_fraction[fewest]:.1%}) in class {fewest}"
         lines.append((", ".join(row.variables), closure_text(row.closure), left))
     if lines:
         yield text("Can the weights be trusted?", "bold")
@@ -135,12 +138,12 @@ def _aucs(result: "PlaneResult") -> Iterator[RenderableType]:
 
 def _details(row: Row, classes: int) -> Iterator[str]:
     if classes > 2 and row.best.pairs and row.role in ("baseline", "planed"):
-        pair = max(row.best.pairs, key=lambda pair: pair.auc)
-        yield f"the most separable pair is {' and '.join(pair.classes)}."
+        yield f"the most separable pair is {' and '.join(row.best.pair)}."
     if row.role == "each" and row.verdict != REMAINS and row.reason:
         yield row.reason
     if row.role == "planed" and (found := hint(row)):
-        yield f"the linear probe's output follows {found[0]} most closely (correlation {found[1]:+.2f})."
+        favoured = row.probes["linear"].pair[1]
+        yield f"the linear score for class {favoured} follows {found[0]} (correlation {found[1]:+.2f})."
 
 
 def _processes(result: "PlaneResult") -> Iterator[RenderableType]:

@@ -29,6 +29,10 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = list(known)

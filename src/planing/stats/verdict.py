@@ -29,12 +29,6 @@ class Reading:
     auc: Auc
     tail: Tail | None = None
 
-    @property
-    def limit(self) -> float:
-        """The 95% upper limit. It takes the plain error, since the corrected one collapses for a probe that
-        has learned only the planed variables, and then says nothing of what that probe missed."""
-        return min(max(self.auc.value, 0.5) + _ONE_SIDED_95 * self.auc.raw_error, 1.0)
-
 
 @dataclass(frozen=True)
 class Overlap:
@@ -43,6 +37,8 @@ class Overlap:
     name: str
     before: float
     after: float
+    shared: float
+    """The share of the classes' distributions that is common to them, whatever the weights make of it."""
 
 
 @dataclass(frozen=True)
@@ -65,34 +61,43 @@ def closes(closure: Auc) -> bool:
     return closure.raw - 0.5 <= max(LARGEST_CORRECTION, 3 * closure.raw_error)
 
 
-def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float, inputs: int) -> Verdict:
+def judge(
+    readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float, inputs: int, tests: int
+) -> Verdict:
     """The first verdict that applies. There are no readings if some fold was left without a class."""
     if lacks_overlap(overlap, closure):
         return Verdict(
             NO_OVERLAP,
-            f"The planed variables all but separate the classes: of {overlap.before:,.0f} effective events of "
-            f"{overlap.name}, about {overlap.after:,.0f} lie where the classes can be compared.",
+            f"The planed variables all but separate the classes: of {overlap.before:,.0f} effective test events of "
+            f"class {overlap.name}, about {overlap.after:,.0f} lie where the classes can be compared.",
         )
-    if not readings or closure is None:
-        return Verdict(UNRESOLVED, f"Too few events of {overlap.name} keep a positive weight to measure an AUC.")
+    if not readings or closure is None or overlap.after < min(FEWEST_EVENTS, overlap.before / 10):
+        return Verdict(
+            UNRESOLVED,
+            f"The weights leave only {overlap.after:,.0f} effective test events of class {overlap.name}, although the "
+            "classes overlap. Fewer --bins, or the default --method and --reference, keep more.",
+        )
     if failure := _weights_failure(readings, closure):
         return Verdict(UNRESOLVED, f"The weights failed: {failure}.")
-    limit = max(reading.limit for reading in readings)
+    # The limit takes the plain error. The corrected one collapses for a probe that has learned only the planed
+    # variables, and both do for a constant score; neither then says anything of what the probe missed.
+    errors = [max(reading.auc.raw_error, math.sqrt(1 / (6 * overlap.after))) for reading in readings]
+    limit = min(max(max(r.auc.value, 0.5) + _ONE_SIDED_95 * e for r, e in zip(readings, errors, strict=True)), 1.0)
     several_pairs = len({reading.classes for reading in readings}) > 1
 
     def subject(reading: Reading) -> str:
         return " from ".join(reading.classes[::-1]) if several_pairs else "the classes"
 
-    found = [reading for reading in readings if is_significant(reading.auc, len(readings))]
+    found = [reading for reading in readings if is_significant(reading.auc, tests)]
     if found:
         best = max(found, key=lambda reading: reading.auc.value)
         return Verdict(
             REMAINS,
-            f"The {best.probe} probe still separates {subject(best)}, at AUC {best.auc.value:.3f}.",
+            f"The {best.probe} probe still separates {subject(best)}, at a corrected AUC of {best.auc.value:.3f}.",
             limit,
         )
     for reading in readings:
-        if reading.tail and is_significant_tail(reading.tail, len(readings)):
+        if reading.tail and is_significant_tail(reading.tail, tests):
             return Verdict(
                 REMAINS,
                 f"The AUC hardly shows it, but the {reading.probe} probe separates a small part of "
@@ -100,10 +105,10 @@ def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, to
                 f"{max(reading.tail.other, 0):.1%} of the other.",
                 limit,
             )
-    bound = f"what these probes can find where the classes overlap is below AUC {limit:.3f} (95% limit)"
+    bound = f"what these probes can find where all classes overlap is below AUC {limit:.3f} (95% limit)"
     # The limit is on what the probes learned. On too few events they learn nothing of an effect that is there,
     # and the more inputs it could hide among, the more events they need.
-    error, needed = max(reading.auc.raw_error for reading in readings), tolerance / (1.5 + math.log(inputs))
+    error, needed = max(errors), tolerance / (1.5 + math.log(inputs))
     if limit < 0.5 + tolerance and error <= needed and overlap.after >= FEWEST_EVENTS:
         return Verdict(EXPLAINED, f"No probe finds anything: {bound}.", limit)
     factor = max((error / min(needed, tolerance / 4)) ** 2, 2)
@@ -117,6 +122,8 @@ def judge(readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, to
 
 def lacks_overlap(overlap: Overlap, closure: Auc | None) -> bool:
     share = overlap.after / overlap.before
+    if overlap.shared > 0.15:
+        return False
     if overlap.after < FEWEST_EVENTS and share < (0.1 if overlap.before >= 10 * FEWEST_EVENTS else 0.02):
         return True
     # Where two ranges only touch, a smooth weight model keeps a sliver in which the classes are still apart.

@@ -83,5 +83,5 @@ def overlaps(checks: Sequence[FoldCheck], sample: Sample) -> list[Overlap]:
         # Kish's count ignores the scale of the weights, so it stays large when all are equally negligible. The
         # mean overlap weight says how much the classes share, and a count far above that share is not real.
         shared = len(sample.classes) * max(float(own @ overlap[members] / own.sum()), 0.0) if own.sum() > 0 else 0.0
-        found.append(Overlap(name, before, min(effective_size(planed[members]), 10 * shared * before)))
+        found.append(Overlap(name, before, min(effective_size(planed[members]), 10 * shared * before), shared))
     return found

@@ -1,5 +1,6 @@
 """Weight models for every fold of a sample, and their use on events that they have not seen."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from planing.data.loading import Events
 from planing.data.sample import Feature, Note, Sample, as_feature
 from planing.data.selection import Names
 from planing.probes.problem import fold_problem
-from planing.runtime.errors import InputError, listing, require_count
+from planing.runtime.errors import InputError, counted, listing, require_count
 from planing.runtime.jobs import Job, run
 from planing.runtime.seeds import Rng, as_seed
 from planing.stats.auc import Auc
@@ -19,6 +20,8 @@ from planing.weighting.crossfit import FoldCheck, Weighted, check, overlaps, wei
 from planing.weighting.model import WeightModel
 from planing.weighting.scheme import make_scheme
 from planing.weighting.warnings import check_weights
+
+_EXPECTED_OUTSIDE = 0.01
 
 Label = bool | int | float | str
 
@@ -30,6 +33,13 @@ class FittedPlaner:
     categorical: list[str]
     levels: dict[str, list[str]]
     """The categories of each variable that has them."""
+    ranges: dict[str, list[float]]
+    """The lowest and highest fitted value of each other variable."""
+    has_missing: list[str]
+    width: int | None
+    """The number of columns, if they went by position."""
+    roles: dict[str, str]
+    """The label, weight and selection, where those were given as text."""
     classes: list[str]
     labels: list[Label]
     reference: str
@@ -41,15 +51,33 @@ class FittedPlaner:
     """For each model and class, what keeps the class's total weight."""
     effective_fractions: list[float]
 
-    def factors(self, events: Events) -> Array:
+    def factors(self, events: Events) -> tuple[Array, list[Note]]:
         """The mean of the folds' factors, for the selected rows in the order of the input."""
+        if self.width not in (None, len(events.columns)):
+            raise InputError(f"the planer was fitted on an array of {self.width} columns, not {len(events.columns)}")
         codes, names = events.classes()
         if unknown := [name for name in names if name not in self.classes]:
             raise InputError(f"the planer was fitted on the classes {listing(self.classes)}, not {listing(unknown)}")
         labels = np.array([self.classes.index(name) for name in names])[codes]
         features = [self._feature(name, events.reader.column(name)) for name in self.variables]
         each = run([Job(model.factors, tuple(features), labels) for model in self.models])
-        return np.mean([found.planing * scales[labels] for found, scales in zip(each, self.scales, strict=True)], 0)
+        factors = np.mean([found.planing * scales[labels] for found, scales in zip(each, self.scales, strict=True)], 0)
+        return factors, [*events.notes(), *self._surprises(features, factors)]
+
+    def _surprises(self, features: Sequence[Feature], factors: Array) -> Iterator[Note]:
+        for feature in features:
+            if feature.name not in self.has_missing and np.isnan(feature.values).any():
+                raise InputError(f"{feature.name!r} is missing on some rows, which the fit never saw; drop those rows")
+            low, high = self.ranges.get(feature.name, (-np.inf, np.inf))
+            if (outside := np.mean((feature.values < low) | (feature.values > high))) > _EXPECTED_OUTSIDE:
+                yield Note(
+                    "outside-fit",
+                    f"{outside:.1%} of the rows have {feature.name} outside the fitted {low:.4g} to {high:.4g}, where "
+                    "the weights are a guess. Check the units and the selection.",
+                )
+        if not factors.all():
+            rows = counted(int(np.sum(factors == 0)), "row")
+            yield Note("zero-weights", f"The weight is 0 on {rows}, where the fit had too few events of some class.")
 
     def _feature(self, name: str, values: Array) -> Feature:
         if name not in self.levels:
@@ -108,10 +136,14 @@ def fit_planer(
     for fold_check, values in zip(checks, test_factors, strict=True):
         factors[fold_check.rows] = values
     totals = np.bincount(sample.labels, sample.weights * factors)
-    if closure is None or lacks_overlap(fewest, closure) or not (totals > 0).all():
+    if lacks_overlap(fewest, closure):
         raise InputError(
             f"no overlap: {listing(names)} all but separate the classes, and no weights can match them (about "
             f"{fewest.after:,.0f} effective events of {fewest.name} would be left); plane fewer or coarser variables"
+        )
+    if closure is None or not (totals > 0).all():
+        raise InputError(
+            f"the weights leave no events of class {fewest.name}; use fewer --bins, or the default method and reference"
         )
     factors *= (np.bincount(sample.labels, sample.weights) / totals)[sample.labels]
     notes = [*events.notes(), *check_weights(sample, names)]
@@ -122,11 +154,24 @@ def fit_planer(
                 f"The weights do not close: {listing(names)} can still separate the classes, at AUC {closure.raw:.3f}.",
             )
         )
+    given = {"label": events.request.label, "weight": events.request.weight, "where": events.where}
     planer = FittedPlaner(
         variables=names,
         definitions=events.definitions,
-        categorical=[name for name in events.categorical if name in names],
+        categorical=[
+            feature.name
+            for feature in sample.inputs
+            if feature.levels is not None and feature.name in [*events.columns, *events.definitions]
+        ],
         levels={feature.name: list(feature.levels) for feature in sample.inputs if feature.levels is not None},
+        ranges={
+            feature.name: [float(np.nanmin(feature.values)), float(np.nanmax(feature.values))]
+            for feature in sample.inputs
+            if feature.levels is None and not np.isnan(feature.values).all()
+        },
+        has_missing=[feature.name for feature in sample.inputs if np.isnan(feature.values).any()],
+        width=len(events.columns) if events.columns == [f"c{n}" for n in range(len(events.columns))] else None,
+        roles={role: text for role, text in given.items() if isinstance(text, str)},
         classes=list(sample.classes),
         labels=events.label_values(),
         reference=reference,

@@ -37,8 +37,10 @@ class GridFit:
     """Each class's overlap weight."""
     density: Grid
     """The density that those weights give every class."""
+    support: Grid | None
+    """1 where every class has enough events to be reweighted, and otherwise 0."""
     is_exact: bool
-    """Whether cells too sparse to be reweighted are left out, so that no cap is needed."""
+    """Whether the support alone bounds the weights, so that no cap is needed."""
 
 
 def fit_grid(problem: Problem, rows: Rows, surveys: Sequence[Survey], scheme: Scheme) -> GridFit:
@@ -67,14 +69,14 @@ def fit_grid(problem: Problem, rows: Rows, surveys: Sequence[Survey], scheme: Sc
         overlap = _smoothed_overlap(shares, axes, bandwidth)
         common = (shares * overlap).mean(axis=0)[None]
         density = _ratio(_smooth(common, axes, bandwidth), _smooth(volumes[None], axes, bandwidth))
-        return GridFit(Grid(axes, overlap), Grid(axes, density), is_exact=False)
+        return GridFit(Grid(axes, overlap), Grid(axes, density), None, is_exact=False)
     overlap = _overlap(shares)
-    if scheme.reference != "overlap":
-        # Other references divide by a count, and a count of one or two is mostly noise.
-        counts = _ratio(np.square(shares), tally(np.square(rows.weights)))
-        overlap *= (counts > _FEWEST_IN_CELL - 0.5).all(axis=0)
     density = (shares * overlap).mean(axis=0)[None] / volumes
-    return GridFit(Grid(axes, overlap), Grid(axes, density), is_exact=scheme.bins is not None or not continuous)
+    counts = _ratio(np.square(shares), tally(np.square(rows.weights)))
+    support = Grid(axes, (counts > _FEWEST_IN_CELL - 0.5).all(axis=0, keepdims=True))
+    return GridFit(
+        Grid(axes, overlap), Grid(axes, density), support, is_exact=scheme.bins is not None or not continuous
+    )
 
 
 def _default_bins(events: float, continuous: int, discrete_cells: int, is_smoothed: bool) -> int:

@@ -41,6 +41,8 @@ class WeightModel:
     reference_class: int | None = None
     floor: float = 0.0
     """The least that is divided by, which bounds the weights."""
+    support: Grid | None = None
+    """Leaves out the cells where that division would be by a count of one or two, which is mostly noise."""
 
     def factors(self, features: Sequence[Feature], labels: Array) -> Factors:
         rows = np.arange(len(labels))
@@ -52,7 +54,7 @@ class WeightModel:
             divisor = overlaps[self.reference_class]
         else:
             return Factors(own, own)
-        divisor = np.maximum(divisor, self.floor)
+        divisor = np.maximum(divisor, self.floor) * (self.support.at(features, rows)[0] if self.support else 1)
         return Factors(np.divide(own, divisor, out=np.zeros(len(own)), where=divisor > 0), own)
 
 
@@ -67,22 +69,22 @@ def fit_weight_model(problem: Problem, scheme: Scheme) -> WeightModel:
     density: Grid | LearnedDensity | None = None
     if scheme.method != "learned" or _can_be_counted(surveys, problem):
         fit = fit_grid(problem, rows, surveys, scheme)
-        overlap, density, is_exact = fit.overlap, fit.density, fit.is_exact
+        overlap, density, support, is_exact = fit.overlap, fit.density, fit.support, fit.is_exact
     else:
-        overlap, is_exact = fit_overlap(problem), False
+        overlap, support, is_exact = fit_overlap(problem), None, False
     if scheme.reference == "overlap":
         return WeightModel(overlap)
     if scheme.reference == "class":
         # Truncating weights at about sqrt(n) balances their bias against their variance.
         floor = 0.0 if is_exact else 1 / math.sqrt(problem.classes * problem.effective_rows)
-        return WeightModel(overlap, None, scheme.reference_class, floor)
+        return WeightModel(overlap, None, scheme.reference_class, floor, support)
     own = overlap.at(problem.features, seen)[problem.labels[seen], np.arange(len(seen))]
     kept, weights = thin(rows.weights * own, 200_000, problem.rng("common"))
     common = Rows(seen[kept], weights)
     density = density or fit_density(problem, common)
     levels = density.at(problem.features, common.index)[0]
     floor = 0.0 if is_exact else float(quantiles(levels, common.weights, np.array([_UNFLATTENED_SHARE]))[0])
-    return WeightModel(overlap, density, None, floor)
+    return WeightModel(overlap, density, None, floor, support)
 
 
 def _can_be_counted(surveys: Sequence[Survey], problem: Problem) -> bool:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from planing.data.columns import Array
 from planing.data.loading import Definitions, Events, Request
+from planing.data.sample import Note
 from planing.data.selection import Names
 from planing.runtime.errors import InputError
 from planing.runtime.seeds import Rng
@@ -28,7 +29,7 @@ class Planer(BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     variables : str or list, optional
-        Columns, positions, defined names or expressions to plane jointly. By default, every column.
+        Columns (an array's by position), defined names or expressions to plane jointly. By default, every column.
     define : dict, optional
         Names and their expressions.
     reference : {"overlap", "flat", "class:NAME"}
@@ -104,8 +105,7 @@ class Planer(BaseEstimator):  # type: ignore[misc]
             rng=self.random_state,
         )
         self._keep(fit.planer)
-        for note in fit.notes:
-            warnings.warn(note.message, UserWarning, stacklevel=2)
+        _warn(fit.notes)
         return fit.weights * fit.factors
 
     def predict_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Array:
@@ -114,7 +114,10 @@ class Planer(BaseEstimator):  # type: ignore[misc]
         fitted = self.fitted_
         request = replace(self._request(y, sample_weight), define=fitted.definitions, categorical=fitted.categorical)
         events = Events(X, request)
-        return events.reader.weights(sample_weight) * fitted.factors(events)
+        weights = events.reader.weights(sample_weight)
+        factors, notes = fitted.factors(events)
+        _warn(notes)
+        return weights * factors
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted planer as a zip of JSON and NumPy arrays. Nothing is pickled."""
@@ -154,3 +157,8 @@ class Planer(BaseEstimator):  # type: ignore[misc]
         tags.target_tags.required = True
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _warn(notes: list[Note]) -> None:
+    for note in notes:
+        warnings.warn(note.message, UserWarning, stacklevel=3)
