@@ -138,7 +138,7 @@ def test_hundreds_of_sparse_pixels(rng):
     label = np.arange(6000) % 2
     image = rng.exponential(size=(6000, 400)) * (rng.random((6000, 400)) < 0.08)
     image[:, 200:206] += label[:, None] * rng.exponential(size=(6000, 6)) * (rng.random((6000, 6)) < 0.3)
-    (baseline,) = planing.plane(image, label=label, folds=2).rows
+    (baseline,) = planing.plane(image.reshape(-1, 20, 20), label=label, folds=2).rows
     assert min(probe.auc for probe in baseline.probes.values()) > 0.75
 
 

@@ -33,6 +33,14 @@ def test_one_sample_in_every_form(events, tmp_path):
     assert len({sample.fingerprint() for _, sample in forms}) == 1
 
 
+def test_labelled_files_are_one_process(events, tmp_path):
+    for index in range(3):
+        pd.DataFrame(events)[index::3].to_parquet(tmp_path / f"part{index}.parquet", index=False)
+    _, sample = load(str(tmp_path / "*.parquet"), label="label")
+    assert len(sample.process_names) == 1
+    assert sample.fingerprint() == load(events, label="label")[1].fingerprint()
+
+
 def test_default_inputs_leave_out_roles_and_bookkeeping(events):
     table = events | dict.fromkeys(["w", "EventNumber", "GenPart_pt", "gen_mass"], np.ones(3000))
     found, sample = load(table, label="label", weight="2 * w", define={"d": "a + b"}, exclude="c")

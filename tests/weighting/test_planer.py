@@ -103,6 +103,7 @@ def test_rows_keep_their_order_own_weight_and_class_total(events, rng):
     assert planer.effective_fraction_[1] == pytest.approx(kept, rel=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:The weight is 0")
 @pytest.mark.parametrize(
     ("method", "reference"), [("learned", "flat"), ("kernel", "class:s"), ("histogram", "overlap")]
 )
@@ -141,6 +142,7 @@ def test_weights_that_do_not_close_are_reported(events):
         Planer("a", bins=2).fit(events, "label")
 
 
+@pytest.mark.filterwarnings("ignore:The weight is 0")
 def test_new_events_unlike_the_fitted_ones(events):
     matrix, labels = np.column_stack([events["a"], events["b"]]), events["label"]
     planer = Planer([0], method="kernel").fit(matrix, labels)

@@ -12,7 +12,7 @@ from planing.data.folds import lay_out
 from planing.data.reading import Reader
 from planing.data.sample import Note, Sample, Source, as_feature
 from planing.data.selection import Names, as_names, by_position, choose_inputs, is_bookkeeping, is_glob, matching
-from planing.data.sources import adjusted, find_parts
+from planing.data.sources import adjusted, find_parts, joined
 from planing.data.syntax import check_name, parse, split_definition
 from planing.data.tables import Table, open_table
 from planing.runtime.errors import InputError, counted, listing
@@ -48,7 +48,7 @@ class Events:
     def __init__(self, data: Any, request: Request) -> None:
         self.request = request
         self.definitions = as_definitions(request.define)
-        self.parts = adjusted(find_parts(data, labelled=request.label is not None), request.process or {})
+        self.parts = joined(adjusted(find_parts(data, labelled=request.label is not None), request.process or {}))
         tables = [
             (process, part, open_table(source, part.name))
             for process, part in enumerate(self.parts)

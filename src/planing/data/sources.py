@@ -97,6 +97,15 @@ def adjusted(parts: list[Part], process: Mapping[str, Mapping[str, Any]]) -> lis
     return [replace(part, process=replace(part.process, **process.get(part.name, {}))) for part in parts]
 
 
+def joined(parts: list[Part]) -> list[Part]:
+    """Files that a label sorts into classes are one table, unless they were named or set up as processes."""
+    processes = [part.process for part in parts]
+    is_plain = all(p.name is p.weight is p.where is p.cross_section is None and p.scale == 1 for p in processes)
+    if not is_plain or any(part.class_name for part in parts):
+        return parts
+    return [replace(parts[0], tables=tuple(table for part in parts for table in part.tables))]
+
+
 def paths_of(parts: Sequence[Part]) -> list[Path]:
     return [table for part in parts for table in part.tables if isinstance(table, Path)]
 
@@ -122,7 +131,7 @@ def _is_columns(data: Mapping[Any, Any]) -> bool:
 
 def _is_source(value: Any) -> bool:
     is_table = isinstance(value, Process | Mapping) or hasattr(type(value), "columns")
-    return is_table or _is_path(value) or getattr(value, "ndim", 0) == 2
+    return is_table or _is_path(value) or getattr(value, "ndim", 0) >= 2
 
 
 def _items(value: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """One file, frame or array, as named columns that are read when they are asked for."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import contextmanager
@@ -52,7 +53,7 @@ class Table:
 
 
 def open_table(source: Any, title: str) -> Table:
-    """Open a path, a dataframe, a dict of columns, or a two-dimensional or structured array."""
+    """Open a path, a dataframe, a dict of columns, or an array. Images are flattened."""
     if isinstance(source, Path):
         with _reading(str(source)):
             return _open_file(source)
@@ -140,12 +141,9 @@ def _from_pandas(frame: Any, title: str) -> Table:
 def _from_array(array: Array, title: str) -> Table:
     if array.dtype.names:
         return _from_columns({name: array[name] for name in array.dtype.names}, title)
-    if array.ndim not in (1, 2):
-        raise InputError(
-            f"{title} has the shape {array.shape}; give a path, a dataframe, or an array with a row for each "
-            "event (flatten images with reshape(len(X), -1))"
-        )
-    matrix = array[:, None] if array.ndim == 1 else array
+    if not array.ndim:
+        raise InputError(f"{title} is not a table; give a path, a dataframe, or an array with a row for each event")
+    matrix = array.reshape(len(array), math.prod(array.shape[1:]))
     names = [f"c{position}" for position in range(matrix.shape[1])]
     return Table(title, len(matrix), names, lambda name: _to_arrow(matrix[:, int(name[1:])]))
 

@@ -73,7 +73,7 @@ def fit_grid(problem: Problem, rows: Rows, surveys: Sequence[Survey], scheme: Sc
     overlap = _overlap(shares)
     density = (shares * overlap).mean(axis=0)[None] / volumes
     counts = _ratio(np.square(shares), tally(np.square(rows.weights)))
-    support = Grid(axes, (counts > _FEWEST_IN_CELL - 0.5).all(axis=0, keepdims=True))
+    support = Grid(axes, counts.min(axis=0, keepdims=True) > _FEWEST_IN_CELL - 0.5)
     return GridFit(
         Grid(axes, overlap), Grid(axes, density), support, is_exact=scheme.bins is not None or not continuous
     )

@@ -1,0 +1,33 @@
+"""Files as earlier releases wrote them. They are never written again."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import planing
+
+HERE = Path(__file__).parent
+
+
+def holds(found, stored):
+    if isinstance(stored, dict):
+        return all(key in found and holds(found[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(found) == len(stored) and all(map(holds, found, stored))
+    return found == stored
+
+
+def test_result_format_1_opens_whole():
+    result = planing.load(HERE / "result-1.json")
+    assert holds(result.to_dict(), json.loads((HERE / "result-1.json").read_text()))
+    assert "planed in a" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "weights"), [("learned", [0.6653, 0.62, 0.9108, 1.3021]), ("histogram", [1.1249, 0.501, 1.1249, 0.4505])]
+)
+def test_planer_format_1_gives_the_weights_that_it_gave(name, weights):
+    events = {"a": [-1.0, 0.0, 0.5, 2.0], "kind": ["e", "mu", "mu", "e"], "label": [0, 1, 0, 1]}
+    planer = planing.Planer.load(HERE / f"planer-1-{name}.npz")
+    assert planer.predict_weights(events, "label") == pytest.approx(weights, rel=0.005)
