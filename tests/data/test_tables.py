@@ -47,6 +47,10 @@ def test_a_late_fraction_and_large_integers_survive(tmp_path):
     assert (found["x"][-1], found["n"][0]) == (0.4, 2**63 + 1)
 
 
+def test_a_sparse_first_row_is_data(tmp_path):
+    assert read(tmp_path, "7,,,\n" + "1,2,3,4\n" * 5)["c0"] == [7, 1, 1, 1, 1, 1]
+
+
 def test_no_header_and_missing_cells(tmp_path):
     np.testing.assert_equal(
         read(tmp_path, "1,2.5\n3,\n4,NA\n5,1\n"), {"c0": [1, 3, 4, 5], "c1": [2.5, np.nan, np.nan, 1]}

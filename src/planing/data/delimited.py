@@ -89,6 +89,9 @@ def _header(table: pa.Table) -> tuple[list[str], int]:
         for index, cell in enumerate(cells)
     )
     if any(numeric[start]) and not word_above_numbers:
+        # With no header, a row of numbers with some cells empty is data and not a title.
+        while start and sum(map(bool, numeric[start - 1])) == filled[start - 1]:
+            start -= 1
         return [f"c{position}" for position in positions], start
     return [cells[0].removeprefix("#").strip(), *cells[1:]], start + 1
 
