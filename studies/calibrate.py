@@ -22,18 +22,24 @@ from studies.trials import trial
 
 Trial = dict[str, Any]
 
-REPEATS = {2000: (60, 8), 20_000: (40, 5), 200_000: (12, 2)}
+REPEATS = {2000: (60, 8), 20_000: (40, 5), 35_000: (15, 10), 200_000: (12, 2)}
 """For each variant: trials with nothing left, and trials of each true AUC and shape."""
+_BORDERLINE = 35_000
+"""Just enough plain events for `explained`, which is where that verdict is likeliest to be wrong."""
 PROBES = ("linear", "deep", "trees")
 WIDEST = 1.5
 LARGEST_BIAS = 0.002
 WRONG_VERDICTS = {0.5: ("remains", 0.05), 0.53: ("explained", 0.05), 0.55: ("explained", 0.01)}
 
 
+def variants(rows: int) -> tuple[str, ...]:
+    return VARIANTS[:1] if rows == _BORDERLINE else VARIANTS
+
+
 def planned(scale: float) -> Iterator[tuple[KnownAnswer, int, str, int]]:
-    for (rows, (null, other)), variant in itertools.product(REPEATS.items(), VARIANTS):
+    for rows, (null, other) in REPEATS.items():
         answers = {KnownAnswer(): null} | {KnownAnswer(auc, shape): other for auc in (0.53, 0.55) for shape in SHAPES}
-        for answer, repeats in answers.items():
+        for variant, (answer, repeats) in itertools.product(variants(rows), answers.items()):
             yield from ((answer, rows, variant, repeat) for repeat in range(math.ceil(scale * repeats)))
 
 
@@ -88,7 +94,8 @@ def main() -> None:
             with options.log.open("a") as log:
                 print(json.dumps(trials[-1]), file=log)
     lines, p_values = [], {}
-    for rows, variant in itertools.product(REPEATS, (*VARIANTS, "all")):
+    cells = [(rows, variant) for rows in REPEATS for variant in (*variants(rows), *["all"] * (rows != _BORDERLINE))]
+    for rows, variant in cells:
         chosen = [one for one in trials if one["rows"] == rows and variant in (one["variant"], "all")]
         figures, found = assess(chosen)
         lines.append([f"{rows:,}", variant, len(chosen), *figures.values()])
