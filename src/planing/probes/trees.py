@@ -72,7 +72,7 @@ def as_matrix(features: Sequence[Feature], rows: Array) -> Array:
     return np.stack([feature.values[rows] for feature in features]).T
 
 
-def _parameters(size: float, seed: int) -> dict[str, Any]:
+def _parameters(size: float, features: int, seed: int) -> dict[str, Any]:
     """For this many effective events."""
     return {
         "learning_rate": float(np.clip(0.08 * (size / 1000) ** 0.25, 0.08, 0.3)),
@@ -81,6 +81,8 @@ def _parameters(size: float, seed: int) -> dict[str, Any]:
         "min_sum_hessian_in_leaf": float(np.clip(size / 100, 0.5, 3)),
         "lambda_l2": 10.0,
         "min_data_per_group": 10,
+        # On a wide table the search for splits is most of the time, and finer bins only add chances to overfit.
+        "max_bin": 255 if features <= 64 else 47,
         "boost_from_average": False,
         "bin_construct_sample_cnt": 30_000,
         "feature_pre_filter": False,
@@ -95,7 +97,7 @@ def _parameters(size: float, seed: int) -> dict[str, Any]:
 def _boost(problem: Problem, target: Array, objective: dict[str, Any]) -> Forest:
     training, validation = problem.training(_MOST_ROWS), problem.validation(_VALIDATION_ROWS)
     size = max(effective_size(training.weights), 1.0)
-    parameters = _parameters(size, problem.seed)
+    parameters = _parameters(size, len(problem.features), problem.seed)
     width, rate = objective.get("num_class", 1), parameters["learning_rate"]
     # In units of effective events, so that the penalties mean the same for any weights.
     scale = size / training.weights.sum()
