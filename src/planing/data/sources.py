@@ -99,9 +99,10 @@ def adjusted(parts: list[Part], process: Mapping[str, Mapping[str, Any]]) -> lis
 
 def joined(parts: list[Part]) -> list[Part]:
     """Files that a label sorts into classes are one table, unless they were named or set up as processes."""
-    processes = [part.process for part in parts]
-    is_plain = all(p.name is p.weight is p.where is p.cross_section is None and p.scale == 1 for p in processes)
-    if not is_plain or any(part.class_name for part in parts):
+    settings = [getattr(part.process, key) for part in parts for key in ("name", "weight", "where", "cross_section")]
+    if any(value is not None for value in settings) or any(
+        part.class_name or part.process.scale != 1 for part in parts
+    ):
         return parts
     return [replace(parts[0], tables=tuple(table for part in parts for table in part.tables))]
 
