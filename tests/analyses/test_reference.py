@@ -1,6 +1,7 @@
 """One seed of each reference table. `make validate` runs several."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import planing
@@ -30,4 +31,11 @@ def test_the_papers_recipe(reference_data):
     assert baseline.probes["deep"].auc == pytest.approx(0.989353, abs=0.002)
     for probe in planed.probes.values():
         assert probe.auc == probe.raw_auc == pytest.approx(0.626, abs=3 * probe.error)
-    assert np.isclose(planed.effective_fraction["zprime_l"], 0.01, atol=0.005)
+    # Inverse counts leave bins² / Σ(1 / count) effective events, over the bins with five training events or more.
+    electrons = pd.read_parquet(zprime_files("zprime_l")[1]).to_numpy(float)
+    pair = electrons[:, :4] + electrons[:, 4:]
+    counts = np.histogram(np.sqrt(pair[:, 0] ** 2 - (pair[:, 1:] ** 2).sum(axis=1)), 100, (500, 1500))[0]
+    counts = counts[0.9 * counts >= 5]
+    expected = len(counts) ** 2 / (1 / counts).sum() / len(pair)
+    # The tenth that is tested holds only a few dozen of the heavy events that decide this.
+    assert planed.effective_fraction["zprime_l"] == pytest.approx(expected, rel=0.3)

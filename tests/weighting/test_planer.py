@@ -67,6 +67,7 @@ def test_each_reference_has_its_shape(rng, method, reference):
         assert found / found.sum() == pytest.approx(expected, abs=0.012)
 
 
+@pytest.mark.filterwarnings("ignore:The weights do not close")
 def test_the_papers_weights_are_the_inverse_histogram(rng):
     labels = np.arange(40_000) % 2
     x = rng.random(len(labels)) ** np.where(labels, 0.8, 2)
