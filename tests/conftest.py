@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -6,6 +8,7 @@ from planing.cli.process_settings import configure_jax
 from studies.reference import ABSENT, DATA
 
 configure_jax()
+os.environ.setdefault("KERAS_BACKEND", "jax")
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -9,7 +9,16 @@ HEAVY = ["jax", "numpy", "pandas", "pyarrow", "scipy", "sklearn", "lightgbm", "d
 
 
 def test_public_names():
-    assert planing.__all__ == ["InputError", "PlaneResult", "Planer", "Process", "load", "plane"]
+    assert planing.__all__ == [
+        "CorruptResult",
+        "InputError",
+        "PlaneResult",
+        "Planer",
+        "Process",
+        "corrupt",
+        "load",
+        "plane",
+    ]
     assert all(getattr(planing, name).__doc__ for name in planing.__all__)
 
 

@@ -7,21 +7,26 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from planing.analyses.corrupt import corrupt
     from planing.analyses.plane import plane
     from planing.data.sources import Process
-    from planing.results.result import PlaneResult, load
+    from planing.results.corruption import CorruptResult
+    from planing.results.result import PlaneResult
+    from planing.results.stored import load
     from planing.runtime.errors import InputError
     from planing.weighting.planer import Planer
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "PlaneResult", "Planer", "Process", "load", "plane"]
+__all__ = ["CorruptResult", "InputError", "PlaneResult", "Planer", "Process", "corrupt", "load", "plane"]
 
 _HOMES = {
+    "CorruptResult": "results.corruption",
     "InputError": "runtime.errors",
     "PlaneResult": "results.result",
     "Planer": "weighting.planer",
     "Process": "data.sources",
-    "load": "results.result",
+    "corrupt": "analyses.corrupt",
+    "load": "results.stored",
     "plane": "analyses.plane",
 }
 

@@ -29,8 +29,9 @@ def command(events, tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_flags_and_keywords_have_one_name():
-    flags, keywords = (set(inspect.signature(verb).parameters) for verb in (commands.plane, planing.plane))
+@pytest.mark.parametrize("name", ["plane", "corrupt"])
+def test_flags_and_keywords_have_one_name(name):
+    flags, keywords = (set(inspect.signature(getattr(home, name)).parameters) for home in (commands, planing))
     assert flags - {"files", "seed", "json", "out"} == keywords - {"data", "rng", "progress"}
 
 
@@ -119,3 +120,23 @@ def test_identifiers_pass_through_unchanged(command):
     frame.to_csv("sig.csv", index=False)
     assert command("planing weights sig.csv bkg.parquet --by a --method kernel --out w --format parquet")[0] == 0
     assert pd.read_parquet("w/sig.parquet").loc[1, ["code", "note", "id"]].tolist() == ["007", "None", str(2**62 + 1)]
+
+
+def test_corrupt(command, tmp_path):
+    (tmp_path / "tagger.py").write_text("def score(x):\n    print('chatter')\n    return x[:, 0] + x[:, 1]\n")
+    line = "planing corrupt tagger:score sig.csv bkg.parquet --scramble a --scramble a,b --keep a,b --json"
+    status, _, err = command(line)
+    assert status == 2 and "--trust" in err and "chatter" not in err
+    status, _, err = command(f"{line} --trust")
+    assert status == 2 and "--classes" in err
+    status, out, _ = command(f"{line} --trust --classes bkg,sig --out r.json --out r.png")
+    rows = json.loads(out)["rows"]
+    assert status == 0 and [row["role"] for row in rows] == ["clean", "trivial", "scramble", "scramble", "keep"]
+    assert [row["score"] for row in rows] == pytest.approx([0.84, 0.5, 0.68, 0.5, 0.84], abs=0.025)
+    assert "all but a, b" in command("planing report r.json")[1] and (tmp_path / "r.png").stat().st_size
+
+
+def test_the_mobius_demo(command):
+    status, out, _ = command("planing demo mobius --events 500 --out r.json --out r.svg")
+    assert status == 0 and "50.9" in out and "planed in r2, r3" in out
+    assert [result.kind for result in planing.load("r.json").results.values()] == ["corrupt", "corrupt", "plane"]

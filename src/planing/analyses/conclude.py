@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from planing.analyses import pictures
+from planing.analyses.frozen import frozen_verdict
 from planing.analyses.measure import EFFICIENCIES, FoldResult, expected_given_variables
 from planing.analyses.study import Study
-from planing.probes.choice import FROZEN
+from planing.probes.choice import FROZEN, REREAD
 from planing.results.rows import Closure, Estimate, PairAuc, ProbeResult, ProcessAuc, Row, or_none
 from planing.runtime.errors import InputError
 from planing.stats.auc import Auc, Pair, combine, paired_error
@@ -31,7 +32,13 @@ def unplaned_row(
             "this often negative; add events, or check --weight"
         )
     aucs = _aucs(folds, planed=False)
-    row = Row(role, variables, _probe_results(study, folds, aucs), nonlinear_gain=_nonlinear_gain(folds, aucs))
+    row = Row(
+        role,
+        variables,
+        _probe_results(study, folds, aucs),
+        nonlinear_gain=_nonlinear_gain(folds, aucs),
+        unused=_unused(folds, aucs),
+    )
     if role == "baseline":
         return replace(row, distributions=pictures.distributions(study.sample, study.sample.weights))
     trained = [key for key in aucs if key[0] not in ("linear", FROZEN)]
@@ -51,30 +58,25 @@ def planed_row(
 ) -> Row:
     classes = study.sample.classes
     kept, closure = overlaps(checks, study.sample), worst_closure(checks)
-    aucs = _aucs(folds, planed=True) if _is_measured(folds) else {}
+    every_auc = _aucs(folds, planed=True) if _is_measured(folds) else {}
+    aucs = {key: auc for key, auc in every_auc.items() if key[0] != REREAD}
     tests = len(aucs) * study.sibling_tests
-    needs_tails = not any(is_significant(auc, tests) for auc in aucs.values())
-    readings = [
-        Reading(
-            name,
-            (classes[pair[0]], classes[pair[1]]),
-            auc,
-            _tail(folds, (name, pair)) if needs_tails else None,
-        )
-        for (name, pair), auc in aucs.items()
-    ]
+    fewest = min(kept, key=lambda overlap: overlap.after)
     verdict = judge(
-        readings,
-        closure,
-        min(kept, key=lambda overlap: overlap.after),
-        study.tolerance,
-        len(study.sample.inputs),
-        tests,
+        _readings(folds, aucs, classes, tests), closure, fewest, study.tolerance, len(study.sample.inputs), tests
     )
+    probes = _probe_results(study, folds, aucs) if aucs else dict.fromkeys(study.probes, ProbeResult())
+    if FROZEN in probes:
+        own = {key: auc for key, auc in aucs.items() if key[0] == FROZEN}
+        readings = _readings(folds, own, classes, 2 * len(own) * study.sibling_tests)
+        found = frozen_verdict(readings, closure, fewest, study.tolerance, study.sibling_tests)
+        reread = [Estimate(auc.value, auc.error) for key, auc in every_auc.items() if key[0] == REREAD]
+        held = max(reread, key=lambda auc: auc.value, default=None)
+        probes[FROZEN] = replace(probes[FROZEN], verdict=found.word, reason=found.reason, limit=found.limit, held=held)
     row = Row(
         role,
         variables,
-        _probe_results(study, folds, aucs) if aucs else dict.fromkeys(study.probes, ProbeResult()),
+        probes,
         verdict=verdict.word,
         reason=verdict.reason,
         limit=verdict.limit,
@@ -85,7 +87,7 @@ def planed_row(
     )
     if not aucs:
         return row
-    row = replace(row, nonlinear_gain=_nonlinear_gain(folds, aucs))
+    row = replace(row, nonlinear_gain=_nonlinear_gain(folds, aucs), unused=_unused(folds, every_auc))
     if "linear" in study.probes:
         pair = max((key for key in aucs if key[0] == "linear"), key=lambda key: aucs[key].value)[1]
         row = replace(row, correlations=_correlations(study, folds, pair))
@@ -103,6 +105,16 @@ def planed_row(
     return row
 
 
+def _readings(
+    folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Auc], classes: Sequence[str], tests: int
+) -> list[Reading]:
+    needs_tails = not any(is_significant(auc, tests) for auc in aucs.values())
+    return [
+        Reading(name, (classes[pair[0]], classes[pair[1]]), auc, _tail(folds, (name, pair)) if needs_tails else None)
+        for (name, pair), auc in aucs.items()
+    ]
+
+
 def _is_measured(folds: Sequence[FoldResult]) -> bool:
     return all(fold.contests for fold in folds)
 
@@ -115,7 +127,7 @@ def _probe_results(
     study: Study, folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Auc]
 ) -> dict[str, ProbeResult]:
     results = {}
-    for name in folds[0].logits:
+    for name in dict.fromkeys(key[0] for key in aucs):
         singles, pairs = {}, {}
         for key, auc in aucs.items():
             if key[0] == name:
@@ -164,6 +176,20 @@ def _nonlinear_gain(folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Au
         return None
     best = max(others, key=lambda key: aucs[key].value)
     return _gain(folds, best, folds, ("linear", best[1]))
+
+
+def _unused(folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Auc]) -> Estimate | None:
+    """How far the best retrained probe beats all that the frozen model's score holds, where that is furthest."""
+    retrained = [key for key in aucs if key[0] not in (FROZEN, REREAD) and (FROZEN, key[1]) in aucs]
+    if not retrained:
+        return None
+
+    def rival(key: tuple[str, Pair]) -> tuple[str, Pair]:
+        own = [(name, key[1]) for name in (FROZEN, REREAD) if (name, key[1]) in aucs]
+        return max(own, key=lambda other: aucs[other].value)
+
+    best = max(retrained, key=lambda key: aucs[key].value - aucs[rival(key)].value)
+    return _gain(folds, best, folds, rival(best))
 
 
 def _tail(folds: Sequence[FoldResult], key: tuple[str, Pair]) -> Tail:

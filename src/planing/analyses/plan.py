@@ -8,7 +8,7 @@ from planing.analyses.conclude import planed_row, unplaned_row
 from planing.analyses.measure import measure, train
 from planing.analyses.study import Study
 from planing.data.sample import Feature, names_of
-from planing.probes.choice import FROZEN
+from planing.probes.choice import FROZEN, REREAD, FrozenProbe, RereadProbe
 from planing.probes.kernels import on_accelerator
 from planing.probes.problem import Probe
 from planing.results.rows import Row
@@ -49,14 +49,16 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
 def _repeated_saturation(row: Row, names: list[str]) -> Row:
     reason = "This step adds no variable that was not an input already, so the probes are those of an earlier row."
     probes = {name: probe for name, probe in row.probes.items() if name != FROZEN}
-    return replace(row, role="saturation", variables=names, probes=probes, reason=reason, distributions={})
+    return replace(row, role="saturation", variables=names, probes=probes, reason=reason, distributions={}, unused=None)
 
 
 def planed_job(study: Study, role: str, names: list[str]) -> Job:
     variables = tuple(study.sample.variables[name] for name in names)
     title = f"planed in {', '.join(names)}"
     weighted = _weigh_jobs(study, variables, title)
-    folds = _fold_jobs(study, title, study.sample.inputs, weighted, study.probes)
+    frozen = study.probes.get(FROZEN)
+    reread = {REREAD: RereadProbe(frozen, variables)} if isinstance(frozen, FrozenProbe) else {}
+    folds = _fold_jobs(study, title, study.sample.inputs, weighted, study.probes | reread)
     checks = [Job(check, fold, study.sample, title=title) for fold in weighted]
     comparisons = processes.comparisons(study.sample) if role == "planed" else ()
     by_process = [Job(processes.process_auc, study, variables, each, folds, title=title) for each in comparisons]

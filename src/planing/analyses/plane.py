@@ -6,23 +6,24 @@ from importlib.metadata import version
 from typing import Any
 
 from planing.analyses import checks, processes
+from planing.analyses.frozen import from_model, from_score
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.plan import plan_rows
 from planing.analyses.sculpting import sculpting
 from planing.analyses.study import Study
 from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
-from planing.data.sample import Note, Sample, names_of
+from planing.data.sample import Note, names_of
 from planing.data.selection import Names, as_names
-from planing.probes.choice import FROZEN, FrozenProbe, choose_probes
+from planing.models.base import KINDS
+from planing.probes.choice import FROZEN, choose_probes
 from planing.results.result import PlaneResult
 from planing.results.rounding import with_error
 from planing.results.rows import Row
 from planing.results.summary import is_notable, spoken, summarise
-from planing.runtime.errors import InputError, require_count
+from planing.runtime.errors import InputError, require_choice, require_count
 from planing.runtime.jobs import run
 from planing.runtime.seeds import Rng, as_seed, derive
-from planing.stats.auc import weighted_auc
 from planing.stats.verdict import TOLERANCE
 from planing.weighting.warnings import check_weights
 
@@ -44,6 +45,11 @@ def plane(
     categorical: Names = None,
     process: Mapping[str, Mapping[str, Any]] | None = None,
     score: Any = None,
+    model: Any = None,
+    model_inputs: Names = None,
+    outputs: str | None = None,
+    classes: Any = None,
+    trust: bool = False,
     reference: str | None = None,
     method: str | None = None,
     bins: int | None = None,
@@ -82,6 +88,12 @@ def plane(
         For each named process, its own ``weight``, ``where``, ``scale`` or ``cross_section``.
     score : str or array, optional
         Your own classifier's output on events that it was not trained on, reported as the probe ``model``.
+    model : callable, trained model or path, optional
+        In place of ``score``, the classifier itself, in any form that :func:`planing.corrupt` takes.
+    model_inputs : str or list, optional
+        Its columns, in its order, if it does not name them and they are not ``inputs``.
+    outputs, classes, trust : optional
+        As in :func:`planing.corrupt`.
     reference : {"overlap", "flat", "class:NAME"}, optional
         The distribution that all classes are weighted to. The default keeps the most events.
     method : {"learned", "histogram", "kernel"}, optional
@@ -127,7 +139,15 @@ def plane(
     if not (isinstance(tolerance, numbers.Real) and 0 < tolerance < 0.5):
         raise InputError(f"--tolerance must lie between 0 and 0.5, not {tolerance!r}")
     default_probes = "linear,deep" if paper else "linear,deep,trees"
-    chosen = choose_probes(default_probes if probes is None else probes, has_score=score is not None)
+    chosen = choose_probes(
+        default_probes if probes is None else probes, has_score=score is not None or model is not None
+    )
+    if model is not None and score is not None:
+        raise InputError("--model and --score both give the probe 'model'; leave one out")
+    if model is None and any(option is not None for option in (model_inputs, outputs, classes)):
+        raise InputError("--model-inputs, --outputs and --classes describe a model; give it with --model")
+    if outputs is not None:
+        require_choice("--outputs", outputs, KINDS)
 
     request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process)
     events = Events(data, request)
@@ -140,9 +160,12 @@ def plane(
         *checks.check_lookalikes(sample),
         *check_weights(sample, planed),
     ]
-    if sample.score:
-        chosen[FROZEN], note = _frozen_probe(sample)
-        notes.append(note)
+    frozen = from_score(sample) if sample.score else None
+    if model is not None:
+        frozen = from_model(model, events, sample, model_inputs, outputs, classes, trust=trust)
+    if frozen:
+        sample, chosen[FROZEN] = frozen.sample, frozen.probe
+        notes += frozen.notes
     study = Study(
         sample=sample,
         probes=chosen,
@@ -173,7 +196,9 @@ def plane(
         sculpting=sculpting(sample, [sample.variables[name] for name in planed], derive(seed, "sculpting"))
         if sample.score
         else [],
-        options=_stored_options(study, events, steps, candidates),
+        options=_stored_options(study, events, steps, candidates)
+        | {"model": frozen and frozen.title, "model_inputs": frozen and frozen.inputs}
+        | {"outputs": outputs, "classes": as_names(classes, positions=False)},
         sources=events.sources(),
         fingerprint=sample.fingerprint(),
         versions={name: version(name) for name in _LIBRARIES},
@@ -204,18 +229,6 @@ def _listed(names: Names) -> list[Any]:
     )
 
 
-def _frozen_probe(sample: Sample) -> tuple[FrozenProbe, Note]:
-    assert sample.score
-    if len(sample.classes) != 2:
-        raise InputError(f"--score ranks two classes, and there are {len(sample.classes)}; select two with --where")
-    is_second = weighted_auc(sample.score.values, sample.labels == 1, sample.weights) >= 0.5
-    message = (
-        f"A high score is taken to mean class {sample.classes[is_second]}. Its AUCs hold only if the model was not "
-        "trained on these events."
-    )
-    return FrozenProbe(sample.score.values * (1 if is_second else -1)), Note("frozen-score", message)
-
-
 def _with_candidates_ranked(rows: Sequence[Row]) -> list[Row]:
     """Those that leave the least come first, and those that could not be measured last."""
     candidates = [row for row in rows if row.role == "each"]
@@ -241,26 +254,12 @@ def _row_notes(rows: Sequence[Row]) -> Iterator[Note]:
 def _stored_options(
     study: Study, events: Events, steps: list[list[str]], candidates: list[list[str]]
 ) -> dict[str, Any]:
-    def described(given: Any) -> Any:
-        return given if given is None or isinstance(given, str | int) else "(an array)"
-
-    request, done = events.request, len(steps[-1]) if steps else 0
-    settings = {part.name: part.process for part in events.parts}
+    done = len(steps[-1]) if steps else 0
     return {
         "by": [names[len(before) :] for before, names in zip([[], *steps], steps, strict=False)],
         "each": [names[done:] for names in candidates],
-        **{role: described(getattr(request, role)) for role in ("label", "weight", "group", "score")},
-        "where": events.where,
+        **events.stored_options("label", "weight", "group", "score"),
         "categorical": events.categorical,
-        "process": {
-            name: {
-                "weight": described(process.weight),
-                "where": process.where,
-                "scale": float(process.scale),
-                "cross_section": process.cross_section and float(process.cross_section),
-            }
-            for name, process in settings.items()
-        },
         "reference": study.reference,
         "method": study.method,
         "bins": study.bins and int(study.bins),

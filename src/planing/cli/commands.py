@@ -51,6 +51,11 @@ def plane(
     categorical: flags.Categorical = None,
     process: flags.Process = None,
     score: flags.Score = None,
+    model: flags.Model = None,
+    model_inputs: flags.ModelInputs = None,
+    outputs: flags.Outputs = None,
+    classes: flags.Classes = None,
+    trust: flags.Trust = False,
     reference: flags.Reference = None,
     method: flags.Method = None,
     bins: flags.Bins = None,
@@ -68,10 +73,58 @@ def plane(
     planing plane photon.parquet zprime.parquet --define 'm = mass(em + ep)' --by m
     """
     keywords = _keywords(locals(), "json", "out")
-    from planing.cli.output import check_outputs, deliver
+    from planing.cli.output import check_outputs, deliver, quiet_stdout
 
-    check_outputs(out, files, labelled=label is not None)
-    deliver(planing.plane(files, **keywords, progress=True), out, as_json=json)
+    check_outputs(planing.PlaneResult, out, files, [model])
+    with quiet_stdout():
+        result = planing.plane(files, **keywords, progress=True)
+    deliver(result, out, as_json=json)
+
+
+@app.command(no_args_is_help=True)
+def corrupt(
+    model: flags.ModelFile,
+    files: flags.Files,
+    scramble: flags.Scramble = None,
+    keep: flags.Keep = None,
+    block: flags.Block = None,
+    fixed: flags.Fixed = None,
+    padding: flags.Padding = None,
+    label: flags.Truth = None,
+    weight: flags.Weight = None,
+    group: flags.Group = None,
+    where: flags.Where = None,
+    define: flags.ModelDefine = None,
+    inputs: flags.OwnInputs = None,
+    exclude: flags.Exclude = None,
+    process: flags.Process = None,
+    outputs: flags.Outputs = None,
+    classes: flags.Classes = None,
+    encode: flags.Encode = None,
+    batch_size: flags.BatchSize = None,
+    trust: flags.Trust = False,
+    mode: flags.Mode = None,
+    fill: flags.Fill = None,
+    metric: flags.Metric = None,
+    repeats: flags.Draws = None,
+    tolerance: flags.AllowedLoss = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    out: flags.OutWithCharts = None,
+) -> None:
+    """Corrupt a trained model's inputs, and measure what it loses.
+
+    planing corrupt model.onnx test.csv --label y
+
+    With neither --scramble nor --keep, every input is ranked and the smallest sufficient set is found.
+    """
+    keywords = _keywords(locals(), "model", "json", "out")
+    from planing.cli.output import check_outputs, deliver, quiet_stdout
+
+    check_outputs(planing.CorruptResult, out, files, [model])
+    with quiet_stdout():
+        result = planing.corrupt(model, files, **keywords, progress=True)
+    deliver(result, out, as_json=json)
 
 
 @app.command(no_args_is_help=True)
@@ -116,12 +169,11 @@ def report(
     out: flags.Out = None,
 ) -> None:
     """Show a saved result again, with no data and no training."""
-    from planing.cli.output import deliver
-    from planing.results.result import check_output
+    from planing.cli.output import check_outputs, deliver
 
-    for path in out or ():
-        check_output(path, [result])
-    deliver(planing.load(result), out, as_json=json)
+    loaded = planing.load(result)
+    check_outputs(type(loaded), out, others=[str(result)])
+    deliver(loaded, out, as_json=json)
 
 
 @demo.command()
@@ -137,11 +189,30 @@ def toy(
     from planing.demos import toy
     from planing.demos.published import comparison
 
-    check_outputs(out)
+    check_outputs(planing.PlaneResult, out)
     result = toy.study(events, seed, paper=paper, progress=True)
     if not json:
         show(comparison(result, toy.PUBLISHED, "Table 1"))
     deliver(result, out, as_json=json)
+
+
+@demo.command()
+def mobius(
+    events: Annotated[int, typer.Option(metavar="N", help="Numbers to train on, and again to test on.")] = 100_000,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    out: flags.OutWithCharts = None,
+) -> None:
+    """Lowry-Duda's study: what does a network that predicts the Möbius function use?"""
+    from planing.cli.output import check_outputs, deliver, show
+    from planing.demos import mobius
+    from planing.results.collection import Collection
+
+    check_outputs(Collection, out)
+    result = mobius.study(events, seed, progress=True)
+    deliver(result, out, as_json=json)
+    if not json:
+        show(mobius.comparison(result))
 
 
 def _keywords(given: dict[str, Any], *own: str) -> dict[str, Any]:

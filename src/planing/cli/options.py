@@ -11,6 +11,7 @@ def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 
 
 _PLANE, _EVENTS, _METHOD, _OUTPUT = "What to plane", "The events", "The method", "Output"
+_MODEL, _CORRUPT = "Your model", "What to corrupt"
 _Text = str | None
 _Texts = list[str] | None
 _Count = int | None
@@ -28,7 +29,7 @@ Define = Annotated[_Texts, _option(_PLANE, "'NAME = EXPR'", "A variable, such as
 
 Label = Annotated[_Text, _option(_EVENTS, "EXPR", "Each row's class, if the files are not one class each.")]
 Weight = Annotated[_Text, _option(_EVENTS, "EXPR", "Event weights, which may be negative.")]
-Group = Annotated[_Text, _option(_EVENTS, "EXPR", "Rows with one value, such as an event's jets, share a fold.")]
+Group = Annotated[_Text, _option(_EVENTS, "EXPR", "Rows with one value, such as an event's jets, are one unit.")]
 Where = Annotated[_Texts, _option(_EVENTS, "EXPR", "Keep only these rows.")]
 Inputs = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs. Default: all columns with no other role.")]
 Exclude = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs to leave out of the inputs.")]
@@ -37,7 +38,41 @@ Process = Annotated[
     _Texts,
     _option(_EVENTS, "'NAME; KEY=VALUE'", "One process's own weight, where, scale or cross_section, split by ';'."),
 ]
-Score = Annotated[_Text, _option(_EVENTS, "COLUMN", "Your classifier's output, reported as the probe 'model'.")]
+
+_MODEL_FILES = ".onnx, a booster's own file or, with --trust, .pkl, .joblib, .pt, .keras or module:function."
+Score = Annotated[_Text, _option(_MODEL, "COLUMN", "Your classifier's output, reported as the probe 'model'.")]
+Model = Annotated[_Text, _option(_MODEL, "FILE", f"Your classifier, reported as the probe 'model': {_MODEL_FILES}")]
+ModelFile = Annotated[str, typer.Argument(help=f"The trained model: {_MODEL_FILES}", show_default=False)]
+_ITS_COLUMNS = "Its columns, in its order, if it does not name them itself."
+ModelInputs = Annotated[_Texts, _option(_MODEL, "COLS", _ITS_COLUMNS)]
+OwnInputs = Annotated[_Texts, _option(_MODEL, "COLS", _ITS_COLUMNS)]
+ModelDefine = Annotated[_Texts, _option(_EVENTS, "'NAME = EXPR'", "A variable, such as an input that the file lacks.")]
+Truth = Annotated[_Text, _option(_EVENTS, "EXPR", "The truth. With none, the model is scored against itself.")]
+Outputs = Annotated[_Text, _option(_MODEL, "KIND", "It gives probabilities, logits, scores, labels or values.")]
+Classes = Annotated[_Texts, _option(_MODEL, "NAMES", "The classes, in the order of its outputs.")]
+Encode = Annotated[_Text, _option(_MODEL, "MODULE:NAME", "A function from corrupted rows to its input.")]
+BatchSize = Annotated[_Count, _option(_MODEL, "N", "The most rows to give it at once.")]
+Trust = Annotated[bool, _option(_MODEL, None, "Allow files and functions that can run code.", "--trust")]
+
+Scramble = Annotated[_Texts, _option(_CORRUPT, "COLS", "One experiment: corrupt these names, globs, blocks or slices.")]
+Keep = Annotated[_Texts, _option(_CORRUPT, "COLS", "One experiment: corrupt all but these.")]
+Block = Annotated[_Texts, _option(_CORRUPT, "NAME=COLS", "A name for several inputs, which are ranked as one.")]
+Fixed = Annotated[_Texts, _option(_CORRUPT, "COLS", "Never corrupt these.")]
+Padding = Annotated[_Texts, _option(_CORRUPT, "VALUES", "Never corrupt a cell that holds one of these.")]
+Mode = Annotated[_Text, _option(_METHOD, "NAME", "shuffle (default), uniform, constant or conditional.")]
+Fill = Annotated[_Texts, _option(_METHOD, "[COLS=]VALUE", "The value for --mode constant. Default: the median.")]
+Metric = Annotated[
+    _Text,
+    _option(
+        _METHOD,
+        "NAME",
+        "auc, accuracy, balanced_accuracy, log_loss, r2, mse, rmse, mae, agreement, concordance or module:function.",
+    ),
+]
+Draws = Annotated[_Count, _option(_METHOD, "N", "Draws for each experiment. Default: 5.")]
+AllowedLoss = Annotated[
+    float | None, _option(_METHOD, "X", "What the minimal set may lose. Default: 2% of the lead over trivial.")
+]
 
 Reference = Annotated[_Text, _option(_METHOD, "NAME", "What to weight to: overlap (default), flat or class:NAME.")]
 Method = Annotated[_Text, _option(_METHOD, "NAME", "How: learned (default), histogram or kernel.")]
@@ -51,6 +86,9 @@ Seed = Annotated[int, _option(_METHOD, "N", "One seed gives one result. Default:
 
 Json = Annotated[bool, _option(_OUTPUT, None, "Put the result alone on stdout, as JSON.", "--json")]
 Out = Annotated[list[Path] | None, _option(_OUTPUT, "FILE", "Also save the result, as .json or .txt.")]
+OutWithCharts = Annotated[
+    list[Path] | None, _option(_OUTPUT, "FILE", "Also save it, as .json or .txt, or its chart as .png, .pdf or .svg.")
+]
 
 Variables = Annotated[_Texts, _option(_PLANE, "VARS", "The variables to plane, all jointly.")]
 Planer = Annotated[Path | None, _option(_PLANE, "FILE", "Apply this saved planer to new events instead.")]

@@ -1,22 +1,30 @@
 """Showing and saving a result."""
 
 import json
+import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console, RenderableType
 
-from planing.data.sources import find_parts, paths_of
-from planing.results.result import PlaneResult, check_output
-from planing.results.terminal import report
+from planing.data.sources import paths_in
+from planing.results.base import Result
 
 
-def check_outputs(outputs: Sequence[Path] | None, files: Sequence[str] = (), *, labelled: bool = False) -> None:
+def check_outputs(
+    kind: type[Result], outputs: Sequence[Path] | None, files: Sequence[str] = (), others: Sequence[str | None] = ()
+) -> None:
     """Before the work, not after it."""
-    inputs = paths_of(find_parts(list(files), labelled=labelled)) if files else []
+    inputs = [*(paths_in(files) if outputs else ()), *(Path(other) for other in others if other)]
     for path in outputs or ():
-        check_output(path, inputs)
+        kind.check_output(path, inputs)
+
+
+def quiet_stdout() -> AbstractContextManager[Any]:
+    """What a user's model prints must not mix with the result."""
+    return redirect_stdout(sys.stderr)
 
 
 def show(content: dict[str, Any] | RenderableType) -> None:
@@ -29,10 +37,10 @@ def show(content: dict[str, Any] | RenderableType) -> None:
     console.print(content)
 
 
-def deliver(result: PlaneResult, outputs: Sequence[Path] | None, *, as_json: bool) -> None:
+def deliver(result: Result, outputs: Sequence[Path] | None, *, as_json: bool) -> None:
     try:
         for path in outputs or ():
             result.save(path)
     finally:
         # A full disk must not lose the result, nor a closed pipe the files.
-        show(result.to_dict() if as_json else report(result))
+        show(result.to_dict() if as_json else result._report())

@@ -25,6 +25,12 @@ def is_text(values: Array) -> bool:
     return values.dtype == object
 
 
+def cell_of(array: Array, position: int) -> Array:
+    """A view of one cell of every row, counted as if the rows were flattened."""
+    index: Any = (slice(None), *np.unravel_index(position, array.shape[1:])) if array.ndim > 1 else slice(None)
+    return array[index]
+
+
 def is_missing(values: Array) -> Array:
     if is_text(values):
         return np.equal(values, np.array(None))

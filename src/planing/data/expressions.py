@@ -59,6 +59,9 @@ class Scope:
     def is_four_vector(self, definition: str) -> bool:
         return is_four_vector(self._known[definition].data)
 
+    def stored(self, column: str) -> Array:
+        return self._lookup(column).data
+
     def column(self, text: str) -> Value:
         """Evaluate a name or an expression to one value a row. Infinities become missing values."""
         value = Value()

@@ -27,6 +27,8 @@ class Layout:
     """Rows of one unit (a group, or copies of an event) are not independent, and stay together."""
     slots: Array
     """The unit's place in a shuffled queue of its class. Dealing slots in turn gives balanced folds."""
+    keys: Array
+    """A hash of each row's inputs."""
 
 
 def lay_out(
@@ -36,7 +38,7 @@ def lay_out(
     with np.errstate(over="ignore"):
         keys = _hash_rows((column.astype(np.float32) for column in inputs), len(labels), seed)
     order = np.argsort(keys)
-    keys = keys[order]
+    keys = hashes = keys[order]
     starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
     sizes = np.diff(starts, append=len(keys))
     tied = np.flatnonzero(np.repeat(sizes > 1, sizes))
@@ -46,18 +48,18 @@ def lay_out(
         columns = [keys[tied], labels[rows], exact, *([] if groups is None else [groups[rows]])]
         order[tied] = rows[np.lexsort([*columns, *(column[rows] for column in tie_breakers)][::-1])]
     if groups is not None:
-        keys = _mix(groups[order].astype(np.uint64) + _mix(np.array([seed], np.uint64)))
+        keys = mix(groups[order].astype(np.uint64) + mix(np.array([seed], np.uint64)))
     elif len(tied):
         by_chance = np.repeat(_repeat_by_chance(inputs, order[starts], sizes), sizes)
         occurrence = np.arange(len(keys)) - np.repeat(starts, sizes)
-        keys = np.where(by_chance, _mix(keys + occurrence.astype(np.uint64)), keys)
+        keys = np.where(by_chance, mix(keys + occurrence.astype(np.uint64)), keys)
     _, first_rows, units = np.unique(keys, return_index=True, return_inverse=True)
     unit_labels = labels[order][first_rows]
     slots = np.empty(len(first_rows), np.int64)
     for label in range(labels.max() + 1):
         members = unit_labels == label
         slots[members] = np.arange(members.sum())
-    return Layout(order, units, slots[units])
+    return Layout(order, units, slots[units], hashes)
 
 
 def make_fold(slots: Array, index: int, folds: int, validate_every: int = 10) -> Fold:
@@ -84,11 +86,11 @@ def _hash_rows(columns: Iterable[Array], rows: int, seed: int) -> Array:
     for column in columns:
         values = column.astype(np.float64) + 0.0  # -0.0 and 0.0 are one value, and so are all NaNs
         values[np.isnan(values)] = np.nan
-        keys = _mix(keys ^ values.view(np.uint64))
+        keys = mix(keys ^ values.view(np.uint64))
     return keys
 
 
-def _mix(keys: Array) -> Array:
+def mix(keys: Array) -> Array:
     """SplitMix64's step: every bit of the input moves every bit of the output."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

@@ -14,7 +14,7 @@ from planing.data.sample import Note, Sample, Source, as_feature
 from planing.data.selection import Names, as_names, by_position, choose_inputs, is_bookkeeping, is_glob, matching
 from planing.data.sources import adjusted, find_parts, joined
 from planing.data.syntax import check_name, parse, split_definition
-from planing.data.tables import Table, open_table
+from planing.data.tables import MAX_COLUMNS, Table, open_table
 from planing.runtime.errors import InputError, counted, listing
 from planing.runtime.seeds import derive
 
@@ -45,10 +45,12 @@ class Request:
 class Events:
     """The user's tables, opened and selected."""
 
-    def __init__(self, data: Any, request: Request) -> None:
+    def __init__(self, data: Any, request: Request, *, one_table: bool = False) -> None:
+        """`one_table` takes the data as that even where no label divides it into classes."""
         self.request = request
         self.definitions = as_definitions(request.define)
-        self.parts = joined(adjusted(find_parts(data, labelled=request.label is not None), request.process or {}))
+        parts = find_parts(data, labelled=one_table or request.label is not None)
+        self.parts = joined(adjusted(parts, request.process or {}))
         tables = [
             (process, part, open_table(source, part.name))
             for process, part in enumerate(self.parts)
@@ -104,7 +106,7 @@ class Events:
         scores = None if request.score is None else reader.role("score", request.score)
         if scores is not None and is_text(scores):
             raise InputError(f"the score must be a number, but it is text such as {scores[0]!r}")
-        inputs = self._inputs() if with_inputs else list(variables)
+        inputs = self.choose_inputs(request.inputs, request.exclude) if with_inputs else list(variables)
         features = {
             name: as_feature(name, reader.column(name), categorical=name in self.categorical)
             for name in dict.fromkeys([*variables, *inputs])
@@ -136,6 +138,26 @@ class Events:
         _check_classes(sample, folds, grouped=groups is not None)
         return sample
 
+    def stored_options(self, *roles: str) -> dict[str, Any]:
+        """What was read, as a result records it."""
+
+        def described(given: Any) -> Any:
+            return given if given is None or isinstance(given, str | int) else "(an array)"
+
+        return {
+            **{role: described(getattr(self.request, role)) for role in roles},
+            "where": self.where,
+            "process": {
+                part.name: {
+                    "weight": described(part.process.weight),
+                    "where": part.process.where,
+                    "scale": float(part.process.scale),
+                    "cross_section": part.process.cross_section and float(part.process.cross_section),
+                }
+                for part in self.parts
+            },
+        }
+
     def notes(self) -> list[Note]:
         return list(self.reader.notes())
 
@@ -153,13 +175,18 @@ class Events:
         is_product = all(factor in self.columns or factor in self.definitions or factor.isdigit() for factor in factors)
         return bool(re.fullmatch(r"[\w.*?\[\]]+", text)) and not is_product and not re.search(r"\w\*\*\d", text)
 
-    def _inputs(self) -> list[str]:
+    def excluded(self, exclude: Names) -> list[str]:
+        return matching("--exclude", self._names(exclude), [*self.columns, *self.definitions], self.title)
+
+    def choose_inputs(self, patterns: Names, exclude: Names) -> list[str]:
         request = self.request
+        if not self.columns:
+            raise InputError(f"{self.title} has no columns, or more than the limit of {MAX_COLUMNS:,}")
         inputs, self.left_out = choose_inputs(
             self.columns,
             self.defined_numbers(),
-            inputs=self._names(request.inputs),
-            exclude=self._names(request.exclude),
+            inputs=self._names(patterns),
+            exclude=self._names(exclude),
             roles=self.reader.roles,
             unusable={name for table in self.tables for name in table.nested},
             title=self.title,

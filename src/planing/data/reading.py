@@ -33,6 +33,13 @@ class Piece:
     def table(self) -> Table:
         return self.scope.table
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.kept) == self.table.rows
+
+    def selected(self, values: Array) -> Array:
+        return values if self.is_whole else values[self.kept]
+
 
 class Reader:
     """Evaluates names and expressions over all pieces, and keeps count of what the user must be told."""
@@ -62,9 +69,11 @@ class Reader:
             cause = f"none of the {self.rows:,} rows passes --where; loosen it"
             raise InputError(cause if self.rows else f"{self.pieces[0].table.title} has no rows")
 
-    def column(self, text: str) -> Array:
-        """An input or a variable, on the selected rows."""
-        columns = [self._evaluate(piece, text)[piece.kept] for piece in self.pieces]
+    def column(self, text: str, *, as_stored: bool = False) -> Array:
+        """An input or a variable, on the selected rows. `as_stored` leaves a column's infinities as they are."""
+        if as_stored and all(text in piece.table.names for piece in self.pieces):
+            return self._join([piece.selected(piece.scope.stored(text)) for piece in self.pieces], text)
+        columns = [piece.selected(self._evaluate(piece, text)) for piece in self.pieces]
         for piece, values in zip(self.pieces, columns, strict=True):
             self._count("missing-values", text, piece, is_missing(values).sum())
         return self._join(columns, text)
@@ -161,7 +170,7 @@ class Reader:
         # NumPy would join signed and unsigned 64-bit integers as floats, which rounds event numbers.
         if {column.dtype for column in columns} == {np.dtype(np.int64), np.dtype(np.uint64)}:
             return np.concatenate(columns, dtype=np.uint64, casting="unsafe")
-        return np.concatenate(columns)
+        return np.concatenate(columns) if len(columns) > 1 else columns[0]
 
     @staticmethod
     def _numbers(values: Array, title: str) -> Array:

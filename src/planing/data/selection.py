@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from planing.data.syntax import split_commas
 from planing.runtime.errors import InputError, suggestion
 
@@ -21,17 +23,19 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def as_names(names: Names, *, split: bool = True) -> list[str]:
-    """Flatten comma-separated text, positions and lists of them."""
+def as_names(names: Names, *, split: bool = True, positions: bool = True) -> list[str]:
+    """Flatten comma-separated text, numbers and lists of them. A number is an array's column, if `positions`."""
     if names is None:
         return []
     if isinstance(names, str):
         return split_commas(names) if split else [names]
-    if isinstance(names, numbers.Integral):
+    if isinstance(names, numbers.Integral) and positions:
         return [f"c{names}"]
+    if np.isscalar(names) and not positions:
+        return [str(np.asarray(names).item()).removesuffix(".0")]
     if not isinstance(names, Iterable):
         raise InputError(f"expected names of columns or their positions, not {names!r}")
-    return [name for item in names for name in as_names(item, split=split)]
+    return [name for item in names for name in as_names(item, split=split, positions=positions)]
 
 
 def by_position(name: str, columns: Collection[str]) -> str:

@@ -85,6 +85,15 @@ def find_parts(data: Any, *, labelled: bool) -> list[Part]:
     return _with_distinct_names([replace(part, class_name=None) if labelled else part for part in parts])
 
 
+def has_classes(data: Any) -> bool:
+    """Whether the data is several classes, by the names of its files or its keys, and not one table."""
+    if isinstance(data, Mapping):
+        return len(data) > 1 and not _is_columns(data)
+    if not all(_is_path(item) or isinstance(item, Process) for item in _items(data)):
+        return False
+    return len({part.class_name for item in _items(data) for part in _unnamed_parts(item, labelled=True)}) > 1
+
+
 def adjusted(parts: list[Part], process: Mapping[str, Mapping[str, Any]]) -> list[Part]:
     """Apply settings that name a process, as `--process` gives them."""
     names = [part.name for part in parts]
@@ -109,6 +118,10 @@ def joined(parts: list[Part]) -> list[Part]:
 
 def paths_of(parts: Sequence[Part]) -> list[Path]:
     return [table for part in parts for table in part.tables if isinstance(table, Path)]
+
+
+def paths_in(files: Sequence[str]) -> list[Path]:
+    return paths_of([part for item in files for part in _unnamed_parts(item, labelled=True)])
 
 
 def stem(path: Path) -> str:

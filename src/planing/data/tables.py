@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from planing.data.columns import Array, from_arrow, from_text, is_plain
+from planing.data.columns import Array, cell_of, from_arrow, from_text, is_plain
+from planing.data.containers import as_numpy, is_tensor
 from planing.runtime.errors import InputError, first_line, listing, suggestion
 
 MAX_COLUMNS = 20_000
@@ -31,6 +32,8 @@ class Table:
     """Columns that do not hold one number or word a row."""
     is_delimited: bool = False
     decimal_comma: bool = False
+    native: Any = None
+    """The frame, dict or array itself, which a trained model may want to be given in that form."""
 
     def __post_init__(self) -> None:
         if len(self.names) > MAX_COLUMNS:
@@ -58,22 +61,24 @@ def open_table(source: Any, title: str) -> Table:
         with _reading(str(source)):
             return _open_file(source)
     if isinstance(source, Mapping):
-        return _from_columns({str(name): values for name, values in source.items()}, title)
+        return replace(_from_columns({str(name): values for name, values in source.items()}, title), native=source)
     if nw.dependencies.is_pandas_like_dataframe(source):
-        return _from_pandas(source, title)
+        return replace(_from_pandas(source, title), native=source)
     frame = nw.from_native(source, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
-        return _from_arrow(frame.to_arrow(), title)
+        return replace(_from_arrow(frame.to_arrow(), title), native=frame)
     if hasattr(source, "__arrow_c_stream__") and not nw.dependencies.is_into_series(source):
         return _from_arrow(pa.table(source), title)
     with _reading(title):
-        return _from_array(np.asanyarray(source), title)
+        array = source if isinstance(source, np.ndarray) else as_numpy(source)
+        return replace(_from_array(array, title), native=source if is_tensor(source) else array)
 
 
 def as_column(values: Any, title: str, rows: int) -> Array:
     """A column that was passed as an array or series, not by name."""
+    values = as_numpy(values) if is_tensor(values) else values
     if np.ndim(values) == 2 and np.shape(values)[1] == 1:
         values = np.ravel(values)
     if np.ndim(values) != 1 or len(values) != rows:
@@ -143,9 +148,15 @@ def _from_array(array: Array, title: str) -> Table:
         return _from_columns({name: array[name] for name in array.dtype.names}, title)
     if not array.ndim:
         raise InputError(f"{title} is not a table; give a path, a dataframe, or an array with a row for each event")
-    matrix = array.reshape(len(array), math.prod(array.shape[1:]))
-    names = [f"c{position}" for position in range(matrix.shape[1])]
-    return Table(title, len(matrix), names, lambda name: _to_arrow(matrix[:, int(name[1:])]))
+    shape = array.shape[1:]
+    if math.prod(shape) > MAX_COLUMNS and len(shape) > 1:
+        # A large image is no table, but a trained model can still be given it.
+        return Table(title, len(array), [], lambda name: None, native=array)
+
+    def fetch(name: str) -> pa.ChunkedArray:
+        return _to_arrow(cell_of(array, int(name[1:])))
+
+    return Table(title, len(array), [f"c{position}" for position in range(math.prod(shape))], fetch, native=array)
 
 
 def _from_columns(columns: dict[str, Any], title: str) -> Table:
@@ -160,6 +171,8 @@ def _from_columns(columns: dict[str, Any], title: str) -> Table:
 
 def _is_nested(values: Any) -> bool:
     """Judged by the first values, so that an unused column is never converted."""
+    if getattr(values, "ndim", 1) > 1:
+        return True
     try:
         return not is_plain(_to_arrow(getattr(values, "iloc", values)[:100]).type)
     except (pa.ArrowException, ValueError, TypeError):
@@ -174,7 +187,7 @@ def _to_arrow(values: Any) -> pa.ChunkedArray:
         values = nw.from_native(values, series_only=True).to_arrow()
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return pa.chunked_array(values) if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-    array = np.asanyarray(values)
+    array = as_numpy(values) if is_tensor(values) else np.asanyarray(values)
     if array.dtype.kind in "iuf":
         # Arrays read from ROOT or FITS files can be big-endian, which Arrow refuses.
         array = array.astype(array.dtype.newbyteorder("="), copy=False)

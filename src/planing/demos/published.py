@@ -6,7 +6,8 @@ from rich.console import Group, RenderableType
 
 from planing.results.result import PlaneResult
 from planing.results.rounding import with_error
-from planing.results.terminal import row_title, table, text
+from planing.results.terminal import row_title
+from planing.results.text import table, text
 
 
 def comparison(

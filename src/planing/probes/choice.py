@@ -1,12 +1,11 @@
 """From the `probes` option to probes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from planing.data.columns import Array
+from planing.data.sample import Feature
 from planing.data.selection import as_names
 from planing.probes.custom import CustomProbe
 from planing.probes.deep import DeepProbe
@@ -18,18 +17,42 @@ from planing.runtime.errors import InputError, suggestion
 
 BUILT_IN: dict[str, Probe] = {"linear": LinearProbe(), "deep": DeepProbe(), "trees": TreeProbe()}
 FROZEN = "model"
+REREAD = "model, reread"
 
 
 @dataclass(frozen=True)
 class FrozenProbe:
-    """Scores that the user's own classifier gave, higher for the second class."""
+    """Scores that the user's own classifier gave: a line for each class, or one that is higher for the second."""
 
     scores: Array
     is_random = False
     is_smooth = True
 
     def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
-        return class_logits(np.atleast_2d(self.scores[problem.fold.test]))[None]
+        return class_logits(self.scores[:, problem.fold.test])[None]
+
+    def of_pair(self, pair: tuple[int, int], rows: Array) -> "FrozenProbe":
+        return FrozenProbe(self.scores[list(pair)][:, rows])
+
+
+@dataclass(frozen=True)
+class RereadProbe:
+    """What a frozen model's scores hold beyond the planed variables.
+
+    After planing, a score's dependence on those variables is noise that hides whatever else it holds. A probe
+    that sees both can take that dependence out.
+    """
+
+    frozen: FrozenProbe
+    variables: tuple[Feature, ...]
+    is_random = False
+    is_smooth = True
+
+    def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
+        scores = self.frozen.scores
+        lines = scores if len(scores) == 1 else scores[1:] - scores[0]
+        problem = replace(problem, features=(*(Feature("score", line) for line in lines), *self.variables))
+        return (DeepProbe(effort=2).logits(problem, (0,)) + TreeProbe().logits(problem, (0,))) / 2
 
 
 def choose_probes(probes: Any, *, has_score: bool) -> dict[str, Probe]:
@@ -47,11 +70,11 @@ def choose_probes(probes: Any, *, has_score: bool) -> dict[str, Probe]:
                 if name in BUILT_IN:
                     chosen[name] = BUILT_IN[name]
                 elif name != FROZEN or not has_score:
-                    hint = "it needs --score" if name == FROZEN else suggestion(name, BUILT_IN)
+                    hint = "it needs --model or --score" if name == FROZEN else suggestion(name, BUILT_IN)
                     raise InputError(f"there is no probe {name!r}; {hint}")
         else:
             name = str(key or type(item).__name__)
-            if name in (*BUILT_IN, FROZEN, *chosen):
+            if name in (*BUILT_IN, FROZEN, REREAD, *chosen):
                 raise InputError(f"the probe name {name!r} is taken; name yours with a dict, as in {{'mine': probe}}")
             chosen[name] = CustomProbe(name, item)
     if not chosen and not has_score:

@@ -1,29 +1,26 @@
-"""The result of a planing study, and its stored form."""
+"""The result of a planing study."""
 
-import json
-import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from planing.data.sample import Note, Source
+from planing.results.base import Result
 from planing.results.rows import Row, Sculpting, Yield
-from planing.runtime.errors import InputError, first_line, listing
-from planing.runtime.files import atomic_write, check_writable
 
 if TYPE_CHECKING:
     import pandas as pd
-
-FORMAT = 1
-EXTENSIONS = (".json", ".txt")
+    from rich.console import RenderableType
 
 
 @dataclass(frozen=True, repr=False)
-class PlaneResult:
+class PlaneResult(Result):
     """What :func:`planing.plane` found. Printing it gives the terminal report.
 
-    Its attributes are the keys of :meth:`to_dict`, which docs/results.md describes.
+    Its attributes are the keys of :meth:`to_dict`, which docs/formats.md describes.
     """
+
+    kind: ClassVar[str] = "plane"
 
     classes: list[str]
     inputs: list[str]
@@ -39,10 +36,6 @@ class PlaneResult:
     fingerprint: str = ""
     versions: dict[str, str] = field(default_factory=dict)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The whole result, as strict JSON's types."""
-        return {"format": FORMAT, "kind": "plane", **asdict(self)}
-
     def to_frame(self) -> "pd.DataFrame":
         """A pandas frame with a line for each row of the result and each probe."""
         import pandas as pd
@@ -53,62 +46,18 @@ class PlaneResult:
                 "variables": ", ".join(row.variables),
                 "probe": name,
                 **{key: getattr(probe, key) for key in ("auc", "error", "raw_auc", "spread", "bits")},
-                "verdict": row.verdict,
-                "limit": row.limit,
+                "verdict": probe.verdict or row.verdict,
+                "limit": probe.limit if probe.verdict else row.limit,
                 "closure": row.closure and row.closure.auc,
             }
             for row in self.rows
             for name, probe in row.probes.items()
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result as ``.json``, which :func:`planing.load` reads, or its report as ``.txt``."""
-        path = Path(path)
-        check_output(path, [Path(source.name) for source in self.sources])
-        content = json.dumps(self.to_dict(), allow_nan=False) if path.suffix.lower() == ".json" else str(self)
-        with atomic_write(path) as scratch:
-            scratch.write_text(content + "\n", encoding="utf-8")
+    def _report(self) -> "RenderableType":
+        from planing.results.terminal import report
 
-    def __repr__(self) -> str:
-        from planing.results.terminal import as_text
+        return report(self)
 
-        return as_text(self)
-
-
-def check_output(path: Path, inputs: list[Path]) -> None:
-    check_writable(path, inputs)
-    if path.suffix.lower() not in EXTENSIONS:
-        raise InputError(f"cannot write a result as {path.name!r}; end the name in one of {listing(EXTENSIONS)}")
-
-
-def load(path: str | os.PathLike[str]) -> PlaneResult:
-    """Read a result that was saved as JSON.
-
-    Examples
-    --------
-    >>> import planing
-    >>> planing.load("no-such-result.json")
-    Traceback (most recent call last):
-    planing.runtime.errors.InputError: cannot read no-such-result.json: No such file or directory
-    """
-    from pydantic import TypeAdapter, ValidationError
-
-    try:
-        stored = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON ({first_line(error)}); give a result saved as .json") from None
-    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
-        raise InputError(f"{path} is not a planing result; give a file written by --out or save()")
-    if stored["format"] != FORMAT or stored.get("kind") != "plane":
-        raise InputError(
-            f"{path} holds a {stored.get('kind')!r} result in format {stored['format']}, and this release reads "
-            f"'plane' in format {FORMAT}; upgrade planing"
-        )
-    try:
-        return TypeAdapter(PlaneResult).validate_python(stored)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        raise InputError(f"{path} is damaged at {place}: {fault['msg']}; run the study again") from None
+    def _input_paths(self) -> list[Path]:
+        return [Path(str(self.options.get("model"))), *(Path(source.name) for source in self.sources)]

@@ -1,4 +1,4 @@
-"""The parts of a result. Fields are stored under these names; docs/results.md describes them."""
+"""The parts of a result. Fields are stored under these names; docs/formats.md describes them."""
 
 import math
 from dataclasses import dataclass, field
@@ -30,6 +30,12 @@ class ProbeResult:
     corrected_auc: float | None = None
     pairs: list[PairAuc] = field(default_factory=list)
     roc: list[list[float]] = field(default_factory=list)
+    verdict: str | None = None
+    """With `reason` and `limit`, the frozen model's own."""
+    reason: str | None = None
+    limit: float | None = None
+    held: Estimate | None = None
+    """The planed AUC of a probe that sees the frozen model's score and the planed variables."""
 
     @property
     def pair(self) -> list[str]:
@@ -89,6 +95,12 @@ class Row:
     distributions: dict[str, Histogram] = field(default_factory=dict)
     weight_distribution: Histogram | None = None
     logit_density: Density | None = None
+    unused: Estimate | None = None
+
+    @property
+    def frozen(self) -> ProbeResult | None:
+        """The user's own model."""
+        return self.probes.get("model")
 
     @property
     def best(self) -> ProbeResult:

@@ -36,6 +36,7 @@ def summarise(rows: Sequence[Row]) -> list[str]:
         if is_separable or row.verdict != EXPLAINED:
             sentences.append(_step(before, row))
     last = steps[-1] if steps else baseline
+    sentences += _used_and_unused([baseline, *steps])
     if candidates:
         sentences.append(_ranking(candidates, last))
     elif last is baseline and is_separable:
@@ -48,6 +49,32 @@ def summarise(rows: Sequence[Row]) -> list[str]:
         sentences.append("Next, try fewer variables at once, more events, or --method learned if you chose another.")
     if last.verdict == EXPLAINED and any(is_notable(row.saturation_gain) for row in rows):
         sentences.append("Take that with care: the probes failed the saturation check, so they can miss things.")
+    return sentences
+
+
+def _used_and_unused(rows: Sequence[Row]) -> list[str]:
+    sentences = []
+    for row in rows:
+        if (own := row.frozen) is None or own.auc is None:
+            continue
+        auc, names = with_error(own.auc, own.error), spoken(row.variables)
+        if not row.variables:
+            sentence = f"Your model reaches {auc}."
+        elif own.verdict == EXPLAINED:
+            sentence = f"Planed in {names}, your model falls to {auc}: that explains its separation."
+        elif own.verdict == REMAINS and own.auc > SMALLEST_EFFECT:
+            sentence = f"Planed in {names}, your model keeps {auc}, so it uses something else too."
+        else:
+            sentence = f"Planed in {names}, for your model: {own.reason}"
+        if own.held and is_notable(Estimate(own.held.value - max(own.auc, 0.5), own.held.error)):
+            held = with_error(own.held.value, own.held.error)
+            sentence += f" Its score holds more than that shows: {held}, once its dependence on {names} is taken out."
+        if row.unused and is_notable(row.unused):
+            gap = with_error(row.unused.value, row.unused.error)
+            sentence += (
+                f" A retrained probe does better by {gap}: information that is there, and that it leaves unused."
+            )
+        sentences.append(sentence)
     return sentences
 
 

@@ -1,30 +1,22 @@
-"""A result as tables and sentences for a terminal. Users' text goes in as `Text`, never as markup."""
+"""A planing study as tables and sentences for a terminal."""
 
-import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.table import Table
+from rich.console import RenderableType
 from rich.text import Text
 
 from planing.results.rounding import with_error
 from planing.results.rows import Closure, Row
 from planing.results.summary import hint
-from planing.runtime.errors import listing, printable
+from planing.results.text import bullets, events_lines, hanging, page, table, text
+from planing.runtime.errors import listing
 from planing.stats.verdict import EXPLAINED, REMAINS
 
 if TYPE_CHECKING:
     from planing.results.result import PlaneResult
 
 _VERDICT_STYLES = {EXPLAINED: "bold green", REMAINS: "bold blue"}
-
-
-def as_text(result: "PlaneResult") -> str:
-    page = io.StringIO()
-    Console(file=page, width=100, color_system=None, force_jupyter=False).print(report(result))
-    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
 def report(result: "PlaneResult") -> RenderableType:
@@ -37,36 +29,7 @@ def report(result: "PlaneResult") -> RenderableType:
         bullets("Take note", [note.message for note in result.warnings]),
         bullets("In short", result.summary),
     ]
-    blocks = [Group(*parts) for parts in map(list, sections) if parts]
-    return Group(*(part for block in blocks for part in (block, Text())))
-
-
-def text(content: str, style: str = "") -> Text:
-    return Text(printable(content), style=style)
-
-
-def table(headers: Sequence[str], lines: Iterable[Sequence[str | Text]]) -> Table:
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header in headers:
-        grid.add_column(text(header), overflow="fold")
-    for line in lines:
-        grid.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in line))
-    return grid
-
-
-def bullets(title: str, sentences: Sequence[str]) -> Iterator[RenderableType]:
-    if sentences:
-        yield text(title, "bold")
-        yield _hanging(("-", sentence) for sentence in sentences)
-
-
-def _hanging(lines: Iterable[tuple[str, str]]) -> Table:
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    for head, content in lines:
-        grid.add_row(text(head, "bold"), text(content))
-    return grid
+    return page(sections)
 
 
 def _study(result: "PlaneResult") -> Iterator[RenderableType]:
@@ -75,16 +38,9 @@ def _study(result: "PlaneResult") -> Iterator[RenderableType]:
         ("Classes", ", ".join(f"{name} ({count:,} events)" for name, count in events.items())),
         ("Inputs", listing(result.inputs, 24)),
     ]
-    if result.left_out:
-        lines.append(("Left out", listing((f"{name} ({why})" for name, why in result.left_out.items()), 12)))
-    if where := result.options.get("where"):
-        kept, rows = (sum(getattr(source, key) for source in result.sources) for key in ("kept", "rows"))
-        lines.append(("Selection", f"{where} (keeps {kept:,} of {rows:,} rows)"))
-    for name, settings in result.options.get("process", {}).items():
-        if own := [f"{key} = {value}" for key, value in settings.items() if value not in (None, 1.0)]:
-            lines.append(("Process", f"{name}: {'; '.join(own)}"))
-    lines += [("Defined", f"{name} = {expression}") for name, expression in result.definitions.items()]
-    yield _hanging(lines)
+    if model := result.options.get("model"):
+        lines.append(("Model", f"{model}, given {listing(result.options['model_inputs'], 12)} in that order"))
+    yield hanging([*lines, *events_lines(result)])
 
 
 def _planed(result: "PlaneResult") -> list[Row]:
@@ -119,21 +75,27 @@ def _aucs(result: "PlaneResult") -> Iterator[RenderableType]:
     probes = list(result.rows[0].probes)
     # A saturation row with a reason only repeats an earlier one.
     rows = [row for row in result.rows if not (row.role == "saturation" and row.reason)]
+    has_both = len(probes) > 1 and any(row.frozen and row.frozen.verdict for row in rows)
     lines: list[list[str | Text]] = []
     for row in rows:
         aucs = [row.probes.get(name) for name in probes]
         cells = [with_error(probe.auc, probe.error) if probe else "" for probe in aucs]
-        verdict = text(row.verdict or "", _VERDICT_STYLES.get(str(row.verdict), "bold yellow"))
-        lines.append([text(row_title(row), "bold" if row.verdict else ""), *cells, verdict])
+        verdicts = [row.verdict, row.frozen.verdict if row.frozen else None] if has_both else [row.verdict]
+        if probes == ["model"] and row.frozen:
+            verdicts = [row.frozen.verdict]
+        words = [text(word or "", _VERDICT_STYLES.get(str(word), "bold yellow")) for word in verdicts]
+        lines.append([text(row_title(row), "bold" if row.verdict else ""), *cells, *words])
     yield text("How well can each probe tell the classes apart?", "bold")
-    yield table(["trained on", *probes, "verdict"], lines)
+    yield table(["trained on", *probes, *(["in the data", "in the model"] if has_both else ["verdict"])], lines)
     yield text("AUC: 0.5 is guessing, 1 is perfect. Brackets hold the error of the last digits.", "dim")
     if _planed(result):
         yield text("Planed: all inputs, weighted so that those variables no longer differ by class.", "dim")
+    if result.rows[0].frozen:
+        yield text("Your model is never retrained: it shows what is used, and the others what is available.", "dim")
     details = [(row, sentence) for row in rows for sentence in _details(row, len(result.classes))]
     if details:
         yield Text()
-        yield _hanging(("-", f"{row_title(row)}: {sentence}") for row, sentence in details)
+        yield hanging(("-", f"{row_title(row)}: {sentence}") for row, sentence in details)
 
 
 def _details(row: Row, classes: int) -> Iterator[str]:

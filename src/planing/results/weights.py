@@ -8,7 +8,8 @@ from rich.console import Group, RenderableType
 
 from planing.data.sample import Note
 from planing.results.rows import Closure
-from planing.results.terminal import bullets, closure_text, table, text
+from planing.results.terminal import closure_text
+from planing.results.text import bullets, table, text
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from planing.runtime.progress import progress_bar
 
@@ -22,7 +22,7 @@ class Job:
         self.needs = list(dict.fromkeys(_jobs_in(list(arguments))))
 
 
-def run(goals: Sequence[Job], *, progress: bool | None = None) -> list[Any]:
+def run(goals: Sequence[Job], *, progress: bool | None = None, most_workers: int | None = None) -> list[Any]:
     """Run the goals and all that they need.
 
     Jobs start in depth-first order and a result is dropped after its last use, so memory holds only the
@@ -40,11 +40,13 @@ def run(goals: Sequence[Job], *, progress: bool | None = None) -> list[Any]:
     results: dict[Job, Any] = {}
     running: dict[Future[Any], Job] = {}
     # joblib's count respects affinity masks and container quotas, which batch systems set.
-    workers = cpu_count()
+    workers = min(cpu_count(), most_workers or cpu_count())
+    libraries = ThreadpoolController()
     # One thread for each job keeps the cores from being oversubscribed, and sums in a fixed order.
     with (
-        threadpool_limits(1, user_api="blas"),
-        ThreadPoolExecutor(workers) as pool,
+        libraries.limit(limits=1),
+        # OpenMP's limit belongs to each thread.
+        ThreadPoolExecutor(workers, initializer=lambda: libraries.limit(limits=1, user_api="openmp")) as pool,
         progress_bar(len(jobs), progress) as advance,
     ):
         while ready or running:

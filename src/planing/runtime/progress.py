@@ -26,4 +26,4 @@ def progress_bar(total: int, show: bool | None) -> Iterator[Callable[[str], None
     ) as bar:
         task = bar.add_task("starting", total=total)
         yield lambda title: bar.update(task, advance=1, description=printable(title)[:40])
-        bar.update(task, description="done")
+        bar.update(task, completed=total, description="done")

@@ -71,13 +71,31 @@ class Ranking:
 
 
 def rank(scores: Array, pair: Contest) -> Ranking:
-    _, level = np.unique(scores, return_inverse=True)
+    return Ranking(*shares_below(scores, pair.weights * ~pair.positive, pair.weights * pair.positive))
 
-    def below(members: Array) -> Array:
-        shares = np.bincount(level, pair.weights * members)
-        return (np.cumsum(shares) - shares / 2)[level]
 
-    return Ranking(below(~pair.positive), below(pair.positive))
+def shares_below(scores: Array, *weights: Array) -> list[Array]:
+    """For each set of weights, the sum over the rows that score lower than each row, with ties counted half."""
+    level = _levels(scores)
+    found = []
+    for each in weights:
+        shares: Array = np.bincount(level, each)
+        below = np.cumsum(shares)
+        shares /= 2
+        below -= shares
+        found.append(below.take(level, out=shares if len(shares) == len(level) else None, mode="clip"))
+    return found
+
+
+def _levels(scores: Array) -> Array:
+    """Each score's place among the distinct ones."""
+    order = np.argsort(scores)
+    ordered = scores.take(order)
+    is_new = np.r_[False, ordered[1:] != ordered[:-1]]
+    del ordered
+    level = np.empty(len(scores), np.intp)
+    level[order] = np.cumsum(is_new)
+    return level
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,408 @@
+"""The `corrupt` verb."""
+
+import hashlib
+import numbers
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from planing.corruption.fixed import Fixed, find_fixed
+from planing.corruption.judge import Judge
+from planing.corruption.judging import SELF_METRICS, find_judge, named_metric
+from planing.corruption.minimal import ONE_SIDED_95, MinimalSet, all_but, find_minimal_set
+from planing.corruption.modes import MODES, Constant, Mode, Shuffle, Uniform
+from planing.corruption.realism import NOTABLE, Realism
+from planing.corruption.rows import ScoredRows, inverse
+from planing.corruption.targets import Blocks, Selector, Target
+from planing.corruption.testbed import Measurement, Testbed
+from planing.data.columns import Array, factorise, is_text
+from planing.data.containers import as_numpy
+from planing.data.folds import Layout, lay_out
+from planing.data.inputs import Inputs
+from planing.data.loading import Definitions, Events, Request
+from planing.data.sample import Note
+from planing.data.selection import Names, as_names
+from planing.data.sources import Process, has_classes
+from planing.models.base import KINDS
+from planing.models.loading import as_function, as_model
+from planing.models.matching import model_inputs
+from planing.models.running import Runner
+from planing.results.corruption import Confirmation, CorruptResult, CorruptRow
+from planing.results.corruption_summary import has_lead, summarise
+from planing.runtime.errors import InputError, counted, listing, require_choice, require_count
+from planing.runtime.progress import progress_bar
+from planing.runtime.seeds import Rng, as_seed, derive
+from planing.stats.metrics import Metric
+from planing.stats.weights import effective_size
+
+MOST_RANKED = 5000
+FEWEST_ROWS = 10
+DEFAULT_TOLERANCE = 0.02
+"""As a share of the model's lead over the trivial predictor."""
+_FEW_EVENTS = 30
+_HASHED_INPUTS = 256
+
+
+def corrupt(
+    model: Any,
+    data: Any,
+    *,
+    scramble: Any = None,
+    keep: Any = None,
+    block: Blocks = None,
+    label: Any = None,
+    weight: Any = None,
+    group: Any = None,
+    where: str | Sequence[str] | None = None,
+    define: Definitions = None,
+    inputs: Names = None,
+    exclude: Names = None,
+    process: Mapping[str, Mapping[str, Any]] | None = None,
+    mode: str = "shuffle",
+    fill: Any = None,
+    fixed: Any = None,
+    padding: Any = None,
+    metric: Any = None,
+    repeats: int = 5,
+    tolerance: float | None = None,
+    outputs: str | None = None,
+    classes: Any = None,
+    encode: Any = None,
+    batch_size: int | None = None,
+    trust: bool = False,
+    rng: Rng = 0,
+    progress: bool | None = None,
+) -> CorruptResult:
+    r"""Corrupt a trained model's inputs, and measure what it loses.
+
+    The drop for the inputs :math:`S` is :math:`M[f(x_S, x_{-S})] - M[f(x'_S, x_{-S})]`, where :math:`M` is the
+    metric and :math:`x'_S` are new values (Breiman's permutation importance, and Lowry-Duda's study of the Möbius
+    function). With neither ``scramble`` nor ``keep``, every input is ranked and the smallest sufficient set is found.
+
+    Parameters
+    ----------
+    model : callable, trained model or path
+        A function of a batch of rows, a model from scikit-learn, XGBoost, LightGBM, PyTorch, Keras or ONNX, or a
+        file that holds one. It is never changed.
+    data : dataframe, array, tensor, dict, path or list
+        Rows that the model was not trained on: one table, or classes as :func:`planing.plane` takes them.
+    scramble, keep : str or list, optional
+        Corrupt these inputs; corrupt all but these. Each item of a list is one experiment, and a comma or a tuple
+        means jointly. Items are names, globs, blocks, positions, slices or masks.
+    block : dict, optional
+        Names for several inputs, which are then ranked as one.
+    label, weight, group : str or array, optional
+        The truth; event weights, which may be negative; rows that are not independent. With no label the model is
+        scored against its own clean predictions.
+    where, define, process : optional
+        As in :func:`planing.plane`.
+    inputs, exclude : str or list, optional
+        The model's columns, in its order, if it does not name them itself.
+    mode : {"shuffle", "uniform", "constant", "conditional"}
+        New values come from another row; evenly from the input's own values or range; from ``fill``; or from a
+        row that is alike in the other inputs.
+    fill : value or dict, optional
+        For ``constant``. The default is the median, or the commonest category.
+    fixed : optional
+        Positions that are never corrupted, or a mask with the shape of the data.
+    padding : value or list, optional
+        Cells that hold one of these values are never corrupted.
+    metric : str or callable, optional
+        ``auc``, ``accuracy``, ``balanced_accuracy``, ``log_loss``, ``r2``, ``mse``, ``rmse``, ``mae``, ``agreement``,
+        ``concordance``, or ``metric(truth, predictions, sample_weight=None)``. The default is ``auc``, or
+        ``balanced_accuracy`` for a model that gives only labels, or ``r2`` for a regression.
+    repeats : int
+        Draws for each experiment.
+    tolerance : float, optional
+        What the minimal set may lose, in the metric's units. The default is 2% of the lead over the trivial predictor.
+    outputs : {"probabilities", "logits", "scores", "labels", "values"}, optional
+        What the model returns, where that cannot be told.
+    classes : list, optional
+        The label's classes, in the order of the model's outputs.
+    encode : callable, optional
+        Turns a batch of corrupted rows into the model's input.
+    batch_size : int, optional
+        The most rows that the model is given at once.
+    trust : bool
+        Allow a model file that can run code, such as a pickle, and ``"module:function"``.
+    rng : int, numpy.random.Generator or None
+        One seed gives one result.
+    progress : bool, optional
+        Show a bar on stderr; by default only on a terminal.
+
+    Raises
+    ------
+    InputError
+        If the data or the options cannot be used, the model fails, or its outputs are ambiguous.
+
+    Examples
+    --------
+    >>> import numpy as np, planing
+    >>> X = np.random.default_rng(0).normal(size=(2000, 5))
+    >>> y = X[:, 1] * X[:, 3] > 0
+    >>> planing.corrupt(lambda X: X[:, 1] * X[:, 3], X, label=y).minimal_set
+    ['c1', 'c3']
+    """
+    seed = as_seed(rng)
+    _check_options(mode, fill, repeats, tolerance, outputs)
+    metric = as_function(metric, trust=trust) if isinstance(metric, str) and ":" in metric else metric
+    adapted, encoder = as_model(model, trust=trust), as_function(encode, trust=trust)
+    request = Request(_as_label(label), weight, group, where=where, define=define, process=process)
+    if _is_several_inputs(data, label, named_metric(metric)):
+        data = Process(data)
+    by_table = label is None and has_classes(data)
+    events = Events(data, request, one_table=not by_table)
+    labels, weights, groups = _roles(events, by_table=by_table)
+    table = model_inputs(adapted, events, inputs, exclude, encoded=encode is not None)
+    selector = Selector(table, block, events.left_out)
+    is_kept = np.concatenate([np.isin(np.arange(p.table.rows), p.kept, kind="table") for p in events.reader.pieces])
+    untouched = find_fixed(selector, fixed, padding, is_kept)
+    scrambled, kept = selector.experiments("--scramble", scramble), selector.experiments("--keep", keep)
+    is_ranking = not scrambled and not kept
+    scrambled = _ranked_targets(selector, untouched) if is_ranking else _checked(scrambled, untouched)
+
+    with adapted.frozen(), progress_bar(len(scrambled) + len(kept) + 1 + is_ranking, progress) as advance:
+        runner = Runner(adapted, table, encoder, batch_size)
+        judge, names = find_judge(runner, labels, weights, metric, outputs, as_names(classes, positions=False))
+        del labels
+        rows, slots, fingerprint = _laid_out(table, judge, weights, groups, seed)
+        testbed = Testbed(runner, judge, rows, untouched, _mode(mode, rows, untouched, selector, fill, seed), repeats)
+        found = [
+            _row("clean", None, testbed.of_outputs(judge.clean.raw)),
+            _row("trivial", None, testbed.of_outputs(judge.trivial(weights))),
+        ]
+        advance("clean")
+        realism = Realism(rows, derive(seed, "realism"))
+        plan = [*(("scramble", target) for target in scrambled), *(("keep", target) for target in kept)]
+        found += testbed.each(lambda step: _experiment(testbed, realism, *step, advance), plan)
+        minimal = None
+        if is_ranking:
+            found[2:] = sorted(found[2:], key=lambda row: -row.drop)
+            tolerance = DEFAULT_TOLERANCE * abs(found[1].drop) if tolerance is None else tolerance
+            are_related = mode == "conditional" or any((row.unrealistic or 0) > NOTABLE for row in found)
+            if has_lead(found[1]):
+                minimal = find_minimal_set(testbed, slots, scrambled, tolerance, are_related=are_related)
+            if minimal:
+                found.append(_experiment(testbed, realism, "keep", _joined(minimal.members), advance))
+        notes = [*events.notes(), *runner.notes(judge.call, judge.clean.raw), *_notes(testbed, found, names, mode)]
+
+    confirmation = _confirmation(minimal, tolerance) if minimal and tolerance is not None else None
+    return CorruptResult(
+        metric=judge.metric.name,
+        higher_is_better=judge.metric.higher_is_better,
+        rows=found,
+        minimal_set=found[-1].variables if minimal else None,
+        confirmation=confirmation,
+        model=adapted.title,
+        outputs=judge.clean.kind,
+        agreement=judge.agreement.name,
+        classes=names,
+        inputs=table.names,
+        events=len(rows),
+        warnings=notes,
+        summary=summarise(found, judge.metric.name, confirmation, is_ranking=is_ranking),
+        blocks={name: [table.names[cell] for cell in each.cells] for name, each in selector.blocks.items()},
+        definitions=events.definitions,
+        left_out=events.left_out,
+        options={
+            "scramble": [] if is_ranking else [target.variables for target in scrambled],
+            "keep": [target.variables for target in kept],
+            **events.stored_options("label", "weight", "group"),
+            "mode": mode,
+            "repeats": 1 if mode == "constant" else int(repeats),
+            "tolerance": None if tolerance is None else float(tolerance),
+            "outputs": outputs,
+            "classes": as_names(classes, positions=False),
+            **{
+                name: _stored(value)
+                for name, value in {"fill": fill, "fixed": fixed, "padding": padding, "encode": encode}.items()
+            },
+            "seed": seed,
+        },
+        sources=events.sources(),
+        fingerprint=fingerprint,
+        versions={name: version(name) for name in ("planing", "numpy")},
+    )
+
+
+def _check_options(mode: str, fill: Any, repeats: int, tolerance: float | None, outputs: str | None) -> None:
+    require_choice("--mode", mode, MODES)
+    require_count("--repeats", repeats, 1, 1000)
+    if outputs is not None:
+        require_choice("--outputs", outputs, KINDS)
+    if fill is not None and mode != "constant":
+        raise InputError(
+            f"--fill is the value for --mode constant, and the mode is {mode}; set the mode, or leave it out"
+        )
+    if tolerance is not None and not (isinstance(tolerance, numbers.Real) and 0 <= tolerance < np.inf):
+        raise InputError(f"--tolerance must be a number from 0 up, in the metric's units, not {tolerance!r}")
+
+
+def _as_label(label: Any) -> Any:
+    """Networks are often trained on a column for each class."""
+    if len(getattr(label, "shape", ())) != 2 or label.shape[1] == 1:
+        return label
+    columns = as_numpy(label)
+    if not (np.isin(columns, (0, 1)).all() and (columns.sum(axis=1) == 1).all()):
+        raise InputError(f"the label has the shape {columns.shape} and is not one-hot; study one target at a time")
+    return columns.argmax(axis=1)
+
+
+def _is_several_inputs(data: Any, label: Any, metric: Metric | None) -> bool:
+    """Whether a dict of arrays is the inputs of one model, and not one array for each class."""
+    if not isinstance(data, Mapping) or any(
+        hasattr(each, "columns") or not hasattr(each, "shape") for each in data.values()
+    ):
+        return False
+    shapes = [tuple(each.shape) for each in data.values()]
+    if label is not None:
+        return {shape[:1] for shape in shapes} == {np.shape(label)[:1]}
+    is_unlabelled = len(shapes) == 1 or (metric is not None and metric.name in SELF_METRICS)
+    return len({shape[:1] for shape in shapes}) == 1 and (is_unlabelled or len(set(shapes)) > 1)
+
+
+def _roles(events: Events, *, by_table: bool) -> tuple[Array | None, Array, Array | None]:
+    """The labels, weights and groups."""
+    request, reader = events.request, events.reader
+    labels = None if request.label is None else reader.role("label", request.label)
+    if by_table:
+        codes, names = events.classes()
+        labels = np.array(names, object)[codes]
+    weights = reader.weights(request.weight)
+    if np.count_nonzero(weights) < FEWEST_ROWS or not weights.sum() > 0:
+        raise InputError(
+            f"there are {counted(int(np.count_nonzero(weights)), 'row')} with a total weight of {weights.sum():g}; at "
+            f"least {FEWEST_ROWS} with a positive total are needed: add events, or check --weight and --where"
+        )
+    return labels, weights, None if request.group is None else factorise(reader.role("group", request.group))[0]
+
+
+def _ranked_targets(selector: Selector, fixed: Fixed) -> list[Target]:
+    targets = [target for target in selector.every_input() if len(fixed.free(target.cells))]
+    if not 0 < len(targets) <= MOST_RANKED:
+        raise InputError(
+            f"there are {len(targets):,} inputs to rank and the limit is 1 to {MOST_RANKED:,}; "
+            "join them with --block, or choose some with --scramble"
+        )
+    return targets
+
+
+def _checked(targets: list[Target], fixed: Fixed) -> list[Target]:
+    for target in targets:
+        if not len(fixed.free(target.cells)):
+            raise InputError(
+                f"--scramble {target.title} would change nothing, since --fixed covers it; drop one of them"
+            )
+    return targets
+
+
+def _laid_out(
+    table: Inputs, judge: Judge, weights: Array, groups: Array | None, seed: int
+) -> tuple[ScoredRows, Array, str]:
+    """The rows, their slots, and a digest of them."""
+    cells = np.linspace(0, len(table.names) - 1, min(len(table.names), _HASHED_INPUTS)).astype(int)
+    classes = np.zeros(len(weights), np.int8) if judge.classes is None else judge.classes
+    ties = [weights] if is_text(judge.truth) or judge.truth.ndim > 1 else [weights, judge.truth]
+    layout = lay_out([table.column(cell) for cell in cells], classes, ties, groups, derive(seed, "rows"))
+    if layout.units.max() + 1 < FEWEST_ROWS:
+        found = counted(layout.units.max() + 1, "distinct row" if groups is None else "group")
+        raise InputError(f"errors cannot be estimated from {found}; at least {FEWEST_ROWS} are needed")
+    ranks = inverse(layout.order)
+    units, slots = (each.astype(np.int32)[ranks] for each in (layout.units, layout.slots))
+    return ScoredRows(table, weights, units, layout.order.astype(np.int32)), slots, _fingerprint(layout, judge, weights)
+
+
+def _mode(name: str, rows: ScoredRows, fixed: Fixed, selector: Selector, fill: Any, seed: int) -> Mode:
+    if name == "conditional":
+        from planing.corruption.conditional import Conditional
+
+        return Conditional(rows, fixed, seed)
+    if name == "constant":
+        return Constant(rows, fixed, selector, fill)
+    return Uniform(rows, fixed, seed) if name == "uniform" else Shuffle(rows, fixed, seed)
+
+
+def _experiment(
+    testbed: Testbed, realism: Realism, role: str, target: Target, done: Callable[[str], None]
+) -> CorruptRow:
+    title, cells = target.title, target.cells
+    if role == "keep":
+        title, cells = f"all but {title}", all_but([target], len(testbed.rows.inputs.names))
+    found = testbed.measure(title, cells, realism)
+    done(title)
+    return _row(role, target, found)
+
+
+def _row(role: str, target: Target | None, found: Measurement) -> CorruptRow:
+    return CorruptRow(role, target.variables if target else [], **vars(found), title=target.title if target else "")
+
+
+def _joined(targets: Sequence[Target]) -> Target:
+    names = [target.title for target in targets]
+    cells = np.concatenate([np.empty(0, np.intp), *(target.cells for target in targets)])
+    return Target(listing(names, 6) or "nothing", names, cells)
+
+
+def _confirmation(minimal: MinimalSet, tolerance: float) -> Confirmation:
+    drop, error = minimal.held_out.drop, minimal.held_out.drop_error
+    limit = drop + ONE_SIDED_95 * error
+    return Confirmation(
+        confirmed=bool(limit <= tolerance),
+        tolerance=float(tolerance),
+        drop=drop,
+        drop_error=error,
+        limit=limit,
+        searched_events=minimal.searched_rows,
+        held_out_events=minimal.held_out_rows,
+        enlarged=minimal.was_enlarged,
+    )
+
+
+def _notes(testbed: Testbed, rows: Sequence[CorruptRow], classes: Sequence[str], mode: str) -> Iterator[Note]:
+    judge, weights, runner = testbed.judge, testbed.rows.weights, testbed.runner
+    if not has_lead(rows[1]):
+        checks = "that it gets its inputs in the order and units of its training"
+        checks += ", and that its classes are in the right order (--classes)" if classes else ""
+        how = "worse than" if rows[1].drop < -2 * rows[1].drop_error else "not clearly better than"
+        yield Note("no-better-than-trivial", f"The model is {how} the trivial predictor here. Check {checks}.")
+    elif runner.model.names is None and runner.inputs.kind == "file":
+        yield Note("unnamed-inputs", "The model does not name its inputs. It was given them in the order listed above.")
+    if unlike := [row for row in rows if (row.unrealistic or 0) > NOTABLE]:
+        shares = listing(
+            (f"{'all but ' * (row.role == 'keep')}{row.title} ({row.unrealistic:.0%})" for row in unlike), 5
+        )
+        remedy = "corrupt related inputs jointly" + ("" if mode == "conditional" else ", or use --mode conditional")
+        yield Note(
+            "unrealistic-rows",
+            f"Corrupting {shares} makes that share of the rows unlike any in the data. The drop then includes what "
+            f"the model does where it was never trained. To stay among real rows, {remedy}.",
+        )
+    sides = [weights] if not classes else [weights * (judge.classes == label) for label in range(len(classes))]
+    sizes = [effective_size(np.bincount(testbed.rows.units, side)) for side in sides]
+    if min(sizes) < _FEW_EVENTS:
+        subject = f"Class {classes[int(np.argmin(sizes))]} has" if classes else "There are"
+        yield Note(
+            "few-effective-events",
+            f"{subject} only {min(sizes):.0f} effective independent events, so the errors themselves are uncertain "
+            "and may be too small.",
+        )
+
+
+def _stored(value: Any) -> Any:
+    """Options that are text or numbers as they are, and others by a description."""
+    if isinstance(value, list | tuple):
+        return [_stored(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): _stored(item) for key, item in value.items()}
+    if isinstance(value, numbers.Real):
+        return np.asarray(value).item() if np.isfinite(float(value)) else str(value)
+    return value if value is None or isinstance(value, str) else "(an object)"
+
+
+def _fingerprint(layout: Layout, judge: Judge, weights: Array) -> str:
+    digest = hashlib.sha256(layout.keys.data)
+    for values in (weights, judge.truth if judge.classes is None else judge.classes):
+        digest.update(np.ascontiguousarray(values[layout.order]).data)
+    return digest.hexdigest()

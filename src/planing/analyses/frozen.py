@@ -1,0 +1,122 @@
+"""The user's own classifier as a probe of a planing study: its scores, and its verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from planing.data.columns import Array
+from planing.data.loading import Events
+from planing.data.sample import Feature, Note, Sample
+from planing.data.selection import Names, as_names
+from planing.models.base import LABELS, SCORES, UNKNOWN, VALUES
+from planing.models.loading import as_model
+from planing.models.matching import model_inputs
+from planing.models.outputs import AmbiguousClassesError, Outputs, check_kind, class_positions, recognised
+from planing.models.running import Runner
+from planing.probes.choice import FrozenProbe
+from planing.runtime.errors import InputError, listing
+from planing.stats.auc import Auc, weighted_auc
+from planing.stats.verdict import EXPLAINED, REMAINS, Overlap, Reading, Verdict, judge
+
+_UNSEEN = "The model's AUCs hold only if it was not trained on these events."
+
+
+@dataclass(frozen=True)
+class Frozen:
+    sample: Sample
+    """With the score, if there are two classes."""
+    probe: FrozenProbe
+    notes: list[Note]
+    title: str | None = None
+    inputs: list[str] | None = None
+
+
+def from_score(sample: Sample) -> Frozen:
+    assert sample.score
+    if len(sample.classes) != 2:
+        raise InputError(
+            f"--score ranks two classes, and there are {len(sample.classes)}; select two with --where, or use --model"
+        )
+    is_second = weighted_auc(sample.score.values, sample.labels == 1, sample.weights) >= 0.5
+    note = Note("frozen-score", f"A high score is taken to mean class {sample.classes[is_second]}. {_UNSEEN}")
+    return Frozen(sample, FrozenProbe(sample.score.values[None] * (1 if is_second else -1)), [note])
+
+
+def from_model(
+    given: Any, events: Events, sample: Sample, inputs: Names, outputs: str | None, classes: Any, *, trust: bool
+) -> Frozen:
+    model, request, left_out = as_model(given, trust=trust), events.request, events.left_out
+    # A model that does not name its columns gets the probes' inputs.
+    is_shared = model.names is None and not as_names(inputs)
+    table = model_inputs(
+        model, events, request.inputs if is_shared else inputs, request.exclude if is_shared else None, "--model-inputs"
+    )
+    events.left_out = left_out
+    with model.frozen():
+        runner = Runner(model, table, option="--model-inputs")
+        call = runner.choose_call(outputs, [SCORES] if len(model.classes or ()) == 2 else [])
+        raw = runner.clean(call)
+        found = Outputs(_kind(outputs or call, raw, len(sample.classes)), raw)
+        own = runner.class_names(found)
+        notes = list(runner.notes(call, raw))
+    ranking, order = found.ranking()[sample.order].astype(np.float64), as_names(classes, positions=False)
+    try:
+        positions = class_positions(sample.classes, found.count, own, order)
+    except AmbiguousClassesError:
+        if found.count > 2:
+            raise
+        # Between two classes the order only decides which way up the AUC is.
+        frozen = from_score(replace(sample, score=Feature("score", ranking)))
+    else:
+        logits = _logits(found, positions)[:, sample.order]
+        score = Feature("score", logits[0]) if len(logits) == 1 else None
+        frozen = Frozen(replace(sample, score=score), FrozenProbe(logits), [Note("frozen-score", _UNSEEN)])
+        if score and weighted_auc(score.values, sample.labels == 1, sample.weights) < 0.4:
+            raise InputError(
+                f"the model ranks the classes backwards; list {listing(sample.classes)} in the order of its outputs "
+                "with --classes, or check that it gets its inputs in the order of its training"
+            )
+    return replace(frozen, notes=[*frozen.notes, *notes], title=model.title, inputs=table.names)
+
+
+def _kind(kind: str, raw: Array, classes: int) -> str:
+    kind = recognised(raw) if kind == UNKNOWN else kind
+    if raw.ndim == 1 and (classes > 2 or raw.dtype == object):
+        raise InputError(
+            f"planing needs the model's score for each of the {classes} classes, and it gives one value a row"
+        )
+    kind = SCORES if kind in (LABELS, VALUES) else kind
+    check_kind(kind, raw)
+    return kind
+
+
+def _logits(found: Outputs, positions: Sequence[int]) -> Array:
+    """A line for each of the sample's classes or, for two, one line that is higher for the second."""
+    if found.count == 2:
+        return found.ranking()[None].astype(np.float64) * (1 if positions[1] else -1)
+    logits = found.log_probabilities(floor=1e-300).T[list(positions)]
+    return np.diff(logits, axis=0) if len(logits) == 2 else logits
+
+
+def facing_up(auc: Auc) -> Auc:
+    """A trained probe below 0.5 has found nothing, but a frozen one has: its score still depends on the class."""
+    return auc if auc.value >= 0.5 else replace(auc, value=1 - auc.value, raw=1 - auc.raw)
+
+
+def frozen_verdict(
+    readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float, sibling_tests: int
+) -> Verdict:
+    upright = [replace(reading, auc=facing_up(reading.auc)) for reading in readings]
+    # Nothing is learned, so the number of inputs does not matter. Each pair is tested on both sides.
+    verdict = judge(upright, closure, overlap, tolerance, 1, 2 * max(len(readings), 1) * sibling_tests)
+    if verdict.word == EXPLAINED:
+        reach = (verdict.limit or 1) - 0.5
+        reason = f"The model no longer separates the classes: its AUC is within {reach:.3f} of 0.5 (95% limit)."
+    elif verdict.word == REMAINS and "small part" not in verdict.reason:
+        auc = max((reading.auc.value for reading in readings), key=lambda value: abs(value - 0.5))
+        reason = f"The model still separates the classes{', but backwards' * (auc < 0.5)}, at an AUC of {auc:.3f}."
+    else:
+        reason = verdict.reason.replace("these probes can find", "the model separates").replace("model probe", "model")
+    return replace(verdict, reason=reason)

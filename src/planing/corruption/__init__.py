@@ -1,0 +1,1 @@
+"""Corrupting a model's inputs, and measuring what it loses."""

@@ -1,0 +1,180 @@
+"""Scoring a model on corrupted rows, paired with the clean ones."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from joblib import cpu_count
+
+from planing.corruption.fixed import Fixed
+from planing.corruption.judge import Judge
+from planing.corruption.modes import Draw, Mode, corrupted
+from planing.corruption.own_metric import BLOCKS
+from planing.corruption.realism import Realism
+from planing.corruption.rows import ScoredRows
+from planing.data.columns import Array
+from planing.models.base import UNKNOWN
+from planing.models.outputs import check_kind
+from planing.models.running import Runner
+from planing.runtime.errors import InputError
+from planing.runtime.jobs import Job, run
+from planing.stats.metrics import Scored, Scorer, Truth
+from planing.stats.paired import Tally
+
+Item = TypeVar("Item")
+Found = TypeVar("Found")
+
+_OUTPUTS_AT_ONCE = 2**20
+_OUTPUTS_SIDE_BY_SIDE = 1_600_000
+"""Each experiment under way holds several numbers for each output, so this bounds the memory."""
+_FEWEST_SHARED_ROWS = 5000
+"""On fewer the time goes to Python, which threads cannot share."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    score: float
+    error: float
+    drop: float
+    """Positive is worse, whichever way the metric runs."""
+    drop_error: float
+    agreement: float
+    unrealistic: float | None = None
+
+
+@dataclass(frozen=True)
+class Testbed:
+    runner: Runner
+    judge: Judge
+    rows: ScoredRows
+    fixed: Fixed
+    mode: Mode
+    repeats: int
+
+    def subset(self, rows: Array, weights: Array, enough: int) -> "Testbed":
+        """With only as many draws as give about `enough` corrupted rows."""
+        repeats = min(self.repeats, max(round(enough / len(rows)), 1))
+        return replace(self, judge=self.judge.subset(rows), rows=self.rows.subset(rows, weights), repeats=repeats)
+
+    def of_outputs(self, raw: Array) -> Measurement:
+        account = _Account(self)
+        account.add(raw, None)
+        return account.measurement()
+
+    def each(self, function: Callable[[Item], Found], items: Sequence[Item]) -> list[Found]:
+        """Side by side if the model allows that and it pays, and otherwise in turn on this thread."""
+        workers = _OUTPUTS_SIDE_BY_SIDE // self.judge.clean.raw.size
+        is_worthwhile = (
+            workers > 1 and len(items) >= min(workers, cpu_count()) and len(self.rows) >= _FEWEST_SHARED_ROWS
+        )
+        if not (self.runner.model.is_thread_safe and is_worthwhile and self.blocks is None):
+            return [function(item) for item in items]
+        return run([Job(lambda item=item: function(item)) for item in items], progress=False, most_workers=workers)
+
+    def measure(self, title: str, cells: Array, realism: Realism | None = None) -> Measurement:
+        cells = self.fixed.free(cells)
+        if not len(cells):
+            return self.of_outputs(self.judge.clean.raw)
+        account, state, share = _Account(self), f" with {title} corrupted", None
+        draws = self.mode.draws(self.rows, cells, self.repeats)
+        while some := list(itertools.islice(draws, max(_OUTPUTS_AT_ONCE // self.judge.clean.raw.size, 1))):
+            batches_of = corrupted(self.rows, self.fixed, cells, [d.source for d in some], lend=self.runner.lends)
+            for raw, draw in zip(
+                self.runner.predict(self.judge.call, len(self.rows), batches_of, state), some, strict=True
+            ):
+                self._check(raw, state)
+                account.add(raw, draw)
+            if realism and share is None:
+                share = realism.share(cells, batches_of)
+        return account.measurement(share)
+
+    def _check(self, raw: Array, state: str) -> None:
+        clean = self.judge.clean
+        if raw.shape != clean.raw.shape:
+            raise InputError(f"the model's outputs have the shape {clean.raw.shape}, but {raw.shape}{state}")
+        if self.judge.call == UNKNOWN:
+            check_kind(clean.kind, raw, state)
+
+    @cached_property
+    def blocks(self) -> Array | None:
+        """For a metric that has no term for each row."""
+        return (self.rows.units // 2 % BLOCKS).astype(np.int8) if self.judge.metric.form == "raw" else None
+
+    @cached_property
+    def baseline(self) -> "_Baseline":
+        return _Baseline(self, None)
+
+    def baseline_for(self, draw: Draw | None) -> "_Baseline":
+        """The clean score under the same weights and blocks as a draw, so that an unused input drops by exactly 0."""
+        if draw is None or (draw.signs is None and (self.blocks is None or draw.donors is None)):
+            return self.baseline
+        if draw.number is None or self.blocks is None:
+            return _Baseline(self, draw)
+        if draw.number not in self._baselines:
+            self._baselines[draw.number] = _Baseline(self, draw)
+        return self._baselines[draw.number]
+
+    @cached_property
+    def _baselines(self) -> dict[int, "_Baseline"]:
+        return {}
+
+
+class _Baseline:
+    def __init__(self, testbed: Testbed, draw: Draw | None) -> None:
+        judge, weights, blocks = testbed.judge, testbed.rows.weights, testbed.blocks
+        if draw and draw.signs is not None:
+            weights = weights * draw.signs
+            totals = weights.sum() if judge.classes is None else np.bincount(judge.classes, weights)
+            if np.any(totals <= 0):
+                raise InputError("too many weights are negative to shuffle so few rows; use --mode conditional")
+        roles = (
+            () if blocks is None else (blocks,) if not draw or draw.donors is None else (blocks, blocks[draw.donors])
+        )
+        self.scorer: Scorer = judge.metric.scorer(judge.truth_with(weights, roles))
+        self.clean: Scored = self.scorer(judge.prediction(judge.clean.raw, judge.metric))
+        before = judge.prediction(judge.clean.raw, judge.agreement)
+        self.agreement: Callable[[Array], float]
+        if judge.agreement.form == "decisions":
+            total = weights.sum()
+            self.agreement = lambda after: 1 - weights.compress(after != before).sum() / total
+        else:
+            concordance = judge.agreement.scorer(Truth(before, None, weights))
+            self.agreement = lambda after: concordance(after).value
+
+
+class _Account:
+    """One experiment's draws so far."""
+
+    def __init__(self, testbed: Testbed) -> None:
+        self.testbed = testbed
+        self.change = self.agreement = 0.0
+        self.score_terms, self.change_terms = Tally(), Tally()
+
+    def add(self, raw: Array, draw: Draw | None) -> None:
+        testbed, judge = self.testbed, self.testbed.judge
+        baseline = testbed.baseline_for(draw)
+        scored = baseline.scorer(judge.prediction(raw, judge.metric))
+        self.change += scored.value - baseline.clean.value
+        self.agreement += baseline.agreement(judge.prediction(raw, judge.agreement))
+        donors = draw.donors if draw and testbed.blocks is None else None
+        changes = scored.terms - baseline.clean.terms
+        self.change_terms.add(changes, donors)
+        self.score_terms.add(
+            scored.terms if baseline is testbed.baseline else testbed.baseline.clean.terms + changes, donors
+        )
+
+    def measurement(self, unrealistic: float | None = None) -> Measurement:
+        testbed, draws = self.testbed, self.change_terms.draws
+        units, freedom = (testbed.rows.shared_units, None) if testbed.blocks is None else (None, BLOCKS - 1)
+        change = self.change / draws
+        return Measurement(
+            score=testbed.baseline.clean.value + change,
+            error=self.score_terms.error(units, freedom=freedom),
+            drop=(-change if testbed.judge.metric.higher_is_better else change) + 0.0,
+            drop_error=self.change_terms.error(units, freedom=freedom),
+            agreement=float(np.clip(self.agreement / draws, -1, 1)),
+            unrealistic=unrealistic,
+        )
