@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test validate calibrate leak bench
+.PHONY: demo test validate calibrate coverage leak bench
 
 demo: .venv/.installed
 	$(BIN)/planing demo toy
@@ -19,6 +19,9 @@ validate: .venv/.installed
 calibrate: .venv/.installed
 	$(BIN)/python -m studies.calibrate
 
+coverage: .venv/.installed
+	$(BIN)/python -m studies.corruption_coverage
+
 leak: .venv/.installed-studies
 	$(BIN)/python -m studies.leak
 
@@ -26,6 +29,7 @@ bench: .venv/.installed
 	$(BIN)/python -m benchmarks.deep_probe
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.whole_study
+	$(BIN)/python -m benchmarks.corruption
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed; run: make PYTHON=python3.11 ...")'

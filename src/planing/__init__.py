@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from planing.runtime.errors import InputError
     from planing.weighting.planer import Planer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CorruptResult", "InputError", "PlaneResult", "Planer", "Process", "corrupt", "load", "plane"]
 
 _HOMES = {
