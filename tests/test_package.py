@@ -16,8 +16,10 @@ def test_public_names():
         "Planer",
         "Process",
         "corrupt",
+        "inspect",
         "load",
         "plane",
+        "run",
     ]
     assert all(getattr(planing, name).__doc__ for name in planing.__all__)
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from planing.analyses.corrupt import corrupt
+    from planing.analyses.inspect import inspect
     from planing.analyses.plane import plane
+    from planing.analyses.run import run
     from planing.data.sources import Process
     from planing.results.corruption import CorruptResult
     from planing.results.result import PlaneResult
@@ -17,7 +19,18 @@ if TYPE_CHECKING:
     from planing.weighting.planer import Planer
 
 __version__ = "0.2.0"
-__all__ = ["CorruptResult", "InputError", "PlaneResult", "Planer", "Process", "corrupt", "load", "plane"]
+__all__ = [
+    "CorruptResult",
+    "InputError",
+    "PlaneResult",
+    "Planer",
+    "Process",
+    "corrupt",
+    "inspect",
+    "load",
+    "plane",
+    "run",
+]
 
 _HOMES = {
     "CorruptResult": "results.corruption",
@@ -26,8 +39,10 @@ _HOMES = {
     "Planer": "weighting.planer",
     "Process": "data.sources",
     "corrupt": "analyses.corrupt",
+    "inspect": "analyses.inspect",
     "load": "results.stored",
     "plane": "analyses.plane",
+    "run": "analyses.run",
 }
 
 

@@ -188,6 +188,59 @@ def test_a_loss_of_the_users_own_drops_upwards(table):
     assert result.minimal_set == ["c0"]
 
 
+def rejection(truth, scores):
+    false_positives, true_positives, _ = metrics.roc_curve(truth, scores)
+    return 1 / np.interp(0.5, true_positives, false_positives)
+
+
+@pytest.mark.parametrize(
+    ("metric", "outputs", "higher_is_better", "trivial"),
+    [
+        (metrics.mean_squared_error, None, False, 0.25),
+        (rejection, None, True, 2),
+        (metrics.f1_score, "logits", True, 2 / 3),
+    ],
+)
+def test_which_way_a_users_metric_runs(table, rng, metric, outputs, higher_is_better, trivial):
+    label = table[:1000, 0] + rng.normal(size=1000) > 0.05
+    shift = 0 if outputs else 0.5
+    result = planing.corrupt(
+        lambda x: shift + 0.3 * x[:, 0],
+        table[:1000],
+        label=label,
+        metric=metric,
+        outputs=outputs,
+        scramble=0,
+        repeats=1,
+    )
+    assert result.higher_is_better == higher_is_better and result.rows[2].drop > 2 * result.rows[2].drop_error
+    assert result.rows[1].score == pytest.approx(trivial, rel=0.06)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_conditional_draws_follow_the_weights(rng, signed):
+    table = np.column_stack([rng.uniform(0, 10, 12_000), rng.normal(size=12_000)])
+    # An exponential spectrum, whose variance is 1, with pairs of rows that cancel.
+    weights = np.exp(-table[:, 0])
+    if signed:
+        table[:600, 0], weights[:600] = rng.normal(4, 0.1, 600), np.tile([0.3, -0.3], 300)
+    options = {"label": table[:, 0], "weight": weights, "metric": "mse", "scramble": 0, "mode": "conditional"}
+    row = planing.corrupt(lambda x: x[:, 0], table, **options).rows[-1]
+    assert abs(row.drop - 2) < 2.5 * row.drop_error < 0.6
+
+
+def test_scores_that_stand_alone_are_ranked_by_column(table):
+    label = np.digitize(table[:, 0], [-0.5, 0.5])
+    scores = table[:, :1] * [-1, 0, 1] + table[:, 1:2]
+    by_column = np.mean([metrics.roc_auc_score(label == k, scores[:, k]) for k in range(3)])
+    alone, assumed = (
+        planing.corrupt(lambda x: x[:, :1] * [-1, 0, 1] + x[:, 1:2], table, label=label, scramble=1, outputs=outputs)
+        for outputs in ("scores", None)
+    )
+    assert alone.rows[0].score == pytest.approx(by_column)
+    assert assumed.rows[0].score > 0.99 and codes(assumed) == ["assumed-logits"]
+
+
 def test_one_result_whatever_the_container_row_order_or_batch_size(table, rng):
     label, order = table[:, 0] + table[:, 1] + rng.normal(size=len(table)) > 0, rng.permutation(len(table))
 
@@ -251,8 +304,10 @@ def test_a_result_is_stored_and_drawn(table, tmp_path):
         (lambda x: x[:, 0], {"label": np.ones(4000)}, "only one class"),
         (lambda x: x[:, 0], {"label": None, "metric": "auc"}, "needs the truth"),
         (lambda x: x[:, 0], {"metric": "acuracy"}, "did you mean 'accuracy'"),
-        (lambda x: x[:, 0], {"metric": lambda a, b: 1.0}, "both perfect and constant"),
+        (lambda x: x[:, 0], {"metric": lambda a, b: 1.0}, "does not say which is better"),
         (lambda x: x[:, 0], {"metric": lambda a, b: b.mean(), "weight": np.arange(4000)}, "sample_weight"),
+        (lambda x: x[:, :3], {}, "true or false, but the model tells 3"),
+        (lambda x: x[:, 0], {"mode": "constant", "fill": [1, 2]}, "2 values for 6 inputs"),
         (lambda x: x[:, 0], {"scramble": 6}, "no input 6"),
         (lambda x: x[:, 0], {"scramble": np.ones(5, bool)}, "shape of one row"),
         (lambda x: x[:, 0], {"mode": "random"}, "choose from shuffle"),

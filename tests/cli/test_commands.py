@@ -3,9 +3,11 @@ import json
 import shlex
 import sys
 
+import awkward as ak
 import numpy as np
 import pandas as pd
 import pytest
+import uproot
 
 import planing
 from planing.cli import commands
@@ -140,3 +142,29 @@ def test_the_mobius_demo(command):
     status, out, _ = command("planing demo mobius --events 500 --out r.json --out r.svg")
     assert status == 0 and "50.9" in out and "planed in r2, r3" in out
     assert [result.kind for result in planing.load("r.json").results.values()] == ["corrupt", "corrupt", "plane"]
+
+
+def test_inspect_prints_a_command_that_works(command):
+    status, out, _ = command("planing inspect sig.csv --json")
+    found = json.loads(out)
+    assert status == 0 and found["rows"] == len(pd.read_csv("sig.csv")) and list(found["columns"]) == ["a", "b", "c"]
+    line = next(line for line in command("planing inspect sig.csv")[1].splitlines() if line.startswith("planing plane"))
+    assert command(line.replace("OTHER_CLASS", "bkg.parquet --probes linear --bins 9 --folds 2"))[0] == 0
+
+
+def test_weights_as_root_keep_lists_text_and_the_runs_tree(command, events):
+    counts = np.arange(3000) % 3
+    jets = ak.zip(
+        {"pt": ak.unflatten(np.arange(3000, dtype=np.float32), counts), "id": ak.unflatten(np.ones(3000, bool), counts)}
+    )
+    with uproot.recreate("nano.root") as file:
+        file.mktree("Events", events | {"Jet": jets, "kind": ak.Array(["e", "mu"] * 1500), "pair": np.ones((3000, 2))})
+        file.mktree("Runs", {"genEventSumw": np.array([9.0])})
+    line = "planing weights nano.root --label label --by a --bins 5 --folds 2 --where 'count(Jet) > 0'"
+    assert command(f"{line} --out whole")[0] == command(f"{line} --out alone --only-weights")[0] == 0
+    before, after, alone = (uproot.open(f"{folder}/nano.root") for folder in (".", "whole", "alone"))
+    assert after["Events"].typenames() == before["Events"].typenames() | alone["Events"].typenames()
+    for name in ("Events", "Runs"):
+        assert after[name].arrays(filter_name=before[name].keys()).to_list() == before[name].arrays().to_list()
+    assert ((alone["Events"]["planing_weight"].array(library="np") == 0) >= (counts == 0)).all()
+    assert "csv cannot hold" in command(f"{line} --out text --format csv")[2]

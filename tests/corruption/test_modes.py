@@ -88,13 +88,18 @@ def test_parts_of_an_image(images, selector, index):
     assert (changed(images, given(np.asfortranarray(images), keep=[selector], block=block)) == ~expected).all()
 
 
+def test_two_numbers_could_be_one_pixel_or_two(images):
+    with pytest.raises(InputError, match=r"write '\[1, 0\]' or '1, 0'"):
+        given(images, scramble=[np.s_[1, 0]])
+
+
 @pytest.mark.parametrize("mode", ["shuffle", "uniform", "constant", "conditional"])
 @pytest.mark.parametrize("by_value", [True, False])
 def test_padding_and_separators_neither_change_nor_spread(rng, mode, by_value):
     tokens = rng.integers(2, 30, (600, 8))
     tokens[:, 0] = 1
     tokens[np.arange(8) >= rng.integers(3, 9, (600, 1))] = 0
-    options = {"fixed": 0, "padding": 0} if by_value else {"fixed": tokens < 2}
+    options = {"fixed": 0, "padding": 0} if by_value else {"fixed": (tokens < 2).astype(int)}
     after = given(tokens, scramble=[slice(None)], mode=mode, **options)
     assert (after[tokens < 2] == tokens[tokens < 2]).all() and (after[tokens >= 2] >= 2).all()
     assert (after != tokens)[tokens >= 2].mean() > 0.9

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from planing import InputError
 from planing.data.expressions import Scope
+from planing.data.formats.opening import open_table
 from planing.data.functions import FUNCTIONS
-from planing.data.tables import open_table
 
 TABLE = {
     "x": np.array([1.0, -2.0, np.nan]),
@@ -74,7 +74,7 @@ def test_integers_are_exact_or_floats_but_never_wrap(a, b, sign):
         ("x.__class__", "has no '__class__'"),
         ("[i for i in x]", "not ListComp"),
         ("lambda: 1", "not Lambda"),
-        ("x[0]", "not Subscript"),
+        ("x[0]", "needs a list for each event"),
         ("x +", "cannot parse"),
         ("x > 0 && n > 0", "write 'and'"),
         ("x ^ 2", r"write \*\*"),

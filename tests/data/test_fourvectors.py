@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from planing.data.expressions import Scope
+from planing.data.formats.opening import open_table
 from planing.data.fourvectors import find_four_vectors
-from planing.data.tables import open_table
 
 
 @pytest.mark.parametrize(

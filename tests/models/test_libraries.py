@@ -15,7 +15,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 import planing
 from planing import InputError
@@ -137,6 +137,16 @@ def test_boosters_on_arrays_with_three_classes(table, kind):
         assert result.rows[0].score > 0.99 and result.minimal_set == ["c1"]
 
 
+@pytest.mark.parametrize("options", [{"objective": "binary:logitraw", "max_depth": 2}, {"booster": "gblinear"}])
+def test_xgboosts_other_kinds(table, options):
+    inputs, label = table
+    model = xgboost.XGBClassifier(n_estimators=5, n_jobs=1, **options).fit(inputs, label)
+    for given in (model, model.get_booster()):
+        check(
+            planing.corrupt(given, inputs, label=label), roc_auc_score(label, model.predict_proba(inputs)[:, 1]), ["c1"]
+        )
+
+
 def torch_model(dtype=torch.float32):
     model = torch.nn.Sequential(torch.nn.BatchNorm1d(4), torch.nn.Dropout(0.5), torch.nn.Linear(4, 1))
     with torch.no_grad():
@@ -215,6 +225,15 @@ def test_onnx_from_scikit_learn(frame, saved, tmp_path, zipmap):
         tmp_path / "model.onnx", saved, define={"pt": 'col("jet pt")'}, label=words, metric="accuracy", scramble="pt"
     )
     assert from_file.rows[0].score == pytest.approx(model.score(inputs, words))
+
+
+def test_onnx_scores_follow_the_models_own_labels(table):
+    from skl2onnx import to_onnx
+
+    inputs, label = table
+    model = SVC().fit(inputs, label)
+    result = planing.corrupt(to_onnx(model, inputs[:1].astype(np.float32)), inputs, label=label, scramble=1, repeats=1)
+    assert result.rows[0].score == pytest.approx(roc_auc_score(label, model.decision_function(inputs)), abs=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore")

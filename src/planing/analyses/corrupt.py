@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from planing.analyses.recording import recorded
 from planing.corruption.fixed import Fixed, find_fixed
 from planing.corruption.judge import Judge
 from planing.corruption.judging import SELF_METRICS, find_judge, named_metric
@@ -60,6 +61,7 @@ def corrupt(
     inputs: Names = None,
     exclude: Names = None,
     process: Mapping[str, Mapping[str, Any]] | None = None,
+    friend: Any = None,
     mode: str = "shuffle",
     fill: Any = None,
     fixed: Any = None,
@@ -96,7 +98,7 @@ def corrupt(
     label, weight, group : str or array, optional
         The truth; event weights, which may be negative; rows that are not independent. With no label the model is
         scored against its own clean predictions.
-    where, define, process : optional
+    where, define, process, friend : optional
         As in :func:`planing.plane`.
     inputs, exclude : str or list, optional
         The model's columns, in its order, if it does not name them itself.
@@ -145,11 +147,20 @@ def corrupt(
     >>> planing.corrupt(lambda X: X[:, 1] * X[:, 3], X, label=y).minimal_set
     ['c1', 'c3']
     """
-    seed = as_seed(rng)
+    arguments, seed = dict(locals()), as_seed(rng)
     _check_options(mode, fill, repeats, tolerance, outputs)
     metric = as_function(metric, trust=trust) if isinstance(metric, str) and ":" in metric else metric
     adapted, encoder = as_model(model, trust=trust), as_function(encode, trust=trust)
-    request = Request(_as_label(label), weight, group, where=where, define=define, process=process)
+    request = Request(
+        _as_label(label),
+        weight,
+        group,
+        where=where,
+        inputs=adapted.names if inputs is None else inputs,
+        define=define,
+        process=process,
+        friend=friend,
+    )
     if _is_several_inputs(data, label, named_metric(metric)):
         data = Process(data)
     by_table = label is None and has_classes(data)
@@ -221,6 +232,7 @@ def corrupt(
             },
             "seed": seed,
         },
+        study=recorded("corrupt", arguments, events, seed),
         sources=events.sources(),
         fingerprint=fingerprint,
         versions={name: version(name) for name in ("planing", "numpy")},
@@ -252,6 +264,11 @@ def _as_label(label: Any) -> Any:
 
 def _is_several_inputs(data: Any, label: Any, metric: Metric | None) -> bool:
     """Whether a dict of arrays is the inputs of one model, and not one array for each class."""
+    is_list = isinstance(data, list | tuple) and len(data) > 1 and all(hasattr(each, "shape") for each in data)
+    if is_list and {tuple(each.shape[:1]) for each in data} == {np.shape(label)[:1]}:
+        raise InputError(
+            "give a model's several inputs as a dict of arrays, under the names of its inputs or arguments"
+        )
     if not isinstance(data, Mapping) or any(
         hasattr(each, "columns") or not hasattr(each, "shape") for each in data.values()
     ):
@@ -369,6 +386,8 @@ def _notes(testbed: Testbed, rows: Sequence[CorruptRow], classes: Sequence[str],
         yield Note("no-better-than-trivial", f"The model is {how} the trivial predictor here. Check {checks}.")
     elif runner.model.names is None and runner.inputs.kind == "file":
         yield Note("unnamed-inputs", "The model does not name its inputs. It was given them in the order listed above.")
+    if judge.is_assumed and judge.metric.name == "auc":
+        yield Note("assumed-logits", "The outputs are ranked as logits. If each stands alone, pass --outputs scores.")
     if unlike := [row for row in rows if (row.unrealistic or 0) > NOTABLE]:
         shares = listing(
             (f"{'all but ' * (row.role == 'keep')}{row.title} ({row.unrealistic:.0%})" for row in unlike), 5

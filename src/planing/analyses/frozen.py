@@ -59,7 +59,7 @@ def from_model(
         call = runner.choose_call(outputs, [SCORES] if len(model.classes or ()) == 2 else [])
         raw = runner.clean(call)
         found = Outputs(_kind(outputs or call, raw, len(sample.classes)), raw)
-        own = runner.class_names(found)
+        own = runner.class_names(found, call)
         notes = list(runner.notes(call, raw))
     ranking, order = found.ranking()[sample.order].astype(np.float64), as_names(classes, positions=False)
     try:

@@ -7,7 +7,8 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.folds import Fold
-from planing.data.sample import Feature, Sample
+from planing.data.sample import Feature, Sample, by_content
+from planing.probes.custom import CustomProbe
 from planing.probes.deep import network_mean
 from planing.probes.network import class_losses
 from planing.probes.problem import Probe, Problem
@@ -61,6 +62,8 @@ def train(weighted: Weighted, probe: Probe, features: tuple[Feature, ...], repea
     problem = weighted.problem
     if not problem.is_trainable:
         return np.zeros((len(repeats), problem.classes, len(problem.fold.test)))
+    # Only a user's own classifier can depend on which column is which.
+    features = features if isinstance(probe, CustomProbe) else by_content(features)
     return probe.logits(replace(problem, features=features, seed=derive(problem.seed, "probe")), repeats)
 
 

@@ -9,6 +9,7 @@ from planing.analyses import checks, processes
 from planing.analyses.frozen import from_model, from_score
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.plan import plan_rows
+from planing.analyses.recording import recorded
 from planing.analyses.sculpting import sculpting
 from planing.analyses.study import Study
 from planing.data.folds import make_fold
@@ -44,6 +45,7 @@ def plane(
     exclude: Names = None,
     categorical: Names = None,
     process: Mapping[str, Mapping[str, Any]] | None = None,
+    friend: Any = None,
     score: Any = None,
     model: Any = None,
     model_inputs: Names = None,
@@ -86,6 +88,8 @@ def plane(
         Names or globs. An array's columns are ``c0, c1, ...``, or their positions.
     process : dict, optional
         For each named process, its own ``weight``, ``where``, ``scale`` or ``cross_section``.
+    friend : path, list or dict, optional
+        Further columns for the same rows: a table for each of ``data`` in turn, or by the name of a process or class.
     score : str or array, optional
         Your own classifier's output on events that it was not trained on, reported as the probe ``model``.
     model : callable, trained model or path, optional
@@ -129,7 +133,7 @@ def plane(
     >>> result.rows[-1].verdict  # b still separates the classes
     'remains'
     """
-    seed = as_seed(rng)
+    arguments, seed = dict(locals()), as_seed(rng)
     if paper and folds is not None:
         raise InputError("--paper has one fixed split; leave out --folds")
     fold_count = 10 if paper else 5 if folds is None else folds
@@ -149,8 +153,8 @@ def plane(
     if outputs is not None:
         require_choice("--outputs", outputs, KINDS)
 
-    request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process)
-    events = Events(data, request)
+    request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
+    events = Events(data, request, variables=[by, each])
     steps, candidates = _variable_lists(events, by, each)
     planed = list(dict.fromkeys(name for names in (*steps, *candidates) for name in names))
     sample = events.sample(list(dict.fromkeys([*planed, *events.defined_numbers()])), seed=seed, folds=fold_count)
@@ -199,6 +203,7 @@ def plane(
         options=_stored_options(study, events, steps, candidates)
         | {"model": frozen and frozen.title, "model_inputs": frozen and frozen.inputs}
         | {"outputs": outputs, "classes": as_names(classes, positions=False)},
+        study=recorded("plane", arguments, events, seed),
         sources=events.sources(),
         fingerprint=sample.fingerprint(),
         versions={name: version(name) for name in _LIBRARIES},

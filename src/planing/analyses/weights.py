@@ -1,6 +1,8 @@
 """The `weights` verb: the user's files again, with planing weights as two more columns."""
 
+import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from planing.data.columns import Array
-from planing.data.loading import Events, Request
+from planing.data.formats.opening import Location
+from planing.data.formats.writing import FORMATS, check_fits, write_table
+from planing.data.loading import Definitions, Events, Request
 from planing.data.selection import Names
-from planing.data.sources import paths_of, stem
-from planing.data.writing import FORMATS, write_table
+from planing.data.sources import paths_of
 from planing.results.rows import Closure
 from planing.results.weights import ClassWeights, WeightsReport
 from planing.runtime.errors import InputError, require_choice
 from planing.runtime.files import atomic_write, check_writable
+from planing.runtime.seeds import Rng
 from planing.stats.verdict import closes
 from planing.stats.weights import effective_size
 from planing.weighting import storage
@@ -27,29 +31,48 @@ PLANER_FILE = "planer.npz"
 
 
 def write_weights(
-    files: list[str],
-    request: Request,
-    out: Path,
+    data: Any,
+    out: str | Path,
     *,
-    by: Names,
-    planer: Path | None,
-    file_format: str | None,
-    **fitting: Any,
+    by: Names = None,
+    planer: str | Path | None = None,
+    define: Definitions = None,
+    label: Any = None,
+    weight: Any = None,
+    group: Any = None,
+    where: str | Sequence[str] | None = None,
+    categorical: Names = None,
+    process: Mapping[str, Mapping[str, Any]] | None = None,
+    friend: Any = None,
+    reference: str | None = None,
+    method: str | None = None,
+    bins: int | None = None,
+    folds: int | None = None,
+    file_format: str | None = None,
+    only_weights: bool = False,
+    rng: Rng = 0,
+    progress: bool | None = None,
 ) -> WeightsReport:
     """Fit a planer and save it beside the files, or apply the saved `planer` to them."""
+    if not isinstance(out, str | Path):
+        raise InputError(f"out is one folder for all the files, not {out!r}")
+    out = Path(out)
+    request = Request(label, weight, group, None, where, None, None, categorical, define, process, friend)
+    given = {"reference": reference, "method": method, "bins": bins, "folds": folds}
+    fitting: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     fitted = None
     if planer:
-        if by or request.define or request.categorical or fitting.keys() - {"rng", "progress"}:
+        if by or define or categorical or fitting:
             raise InputError("--planer holds the variables and the method; leave out the options that set them")
-        fitted = storage.load(planer)
+        fitted = storage.load(Path(planer))
         as_fitted: dict[str, Any] = {
             role: text for role, text in fitted.roles.items() if getattr(request, role) is None
         }
         request = replace(request, define=fitted.definitions, categorical=fitted.categorical, **as_fitted)
     elif not by:
         raise InputError("name the variables to plane with --by, or a saved planer with --planer")
-    events = Events(files, request)
-    outputs = _outputs(events, out, file_format)
+    events = Events(data, request, variables=fitted.variables if fitted else by, with_inputs=False)
+    outputs = _outputs(events, out, file_format, only_weights=only_weights)
     _prepare_folder(out, [*outputs, out / PLANER_FILE], paths_of(events.parts))
 
     closure = None
@@ -57,7 +80,7 @@ def write_weights(
         weights = events.reader.weights(request.weight)
         factors, notes = fitted.factors(events)
     else:
-        fit = fit_planer(events, by, **fitting)
+        fit = fit_planer(events, by, rng=rng, progress=progress, **fitting)
         fitted, weights, factors, notes = fit.planer, fit.weights, fit.factors, fit.notes
         closure = Closure(fit.closure.raw, fit.closure.raw_error, closes(fit.closure))
 
@@ -69,7 +92,9 @@ def write_weights(
             extra = np.zeros((2, piece.table.rows))
             extra[:, piece.kept] = factors[own], weights[own] * factors[own]
             scratch = writes.enter_context(atomic_write(path))
-            write_table(piece.table, {FACTOR: extra[0], WEIGHT: extra[1]}, scratch, path.suffix[1:])
+            write_table(
+                piece.table, {FACTOR: extra[0], WEIGHT: extra[1]}, scratch, path.suffix[1:], copy=not only_weights
+            )
             start = own.stop
         if not planer:
             storage.write(fitted, writes.enter_context(atomic_write(out / PLANER_FILE)))
@@ -92,17 +117,23 @@ def _class_weights(name: str, weights: Array, factors: Array) -> ClassWeights:
     )
 
 
-def _outputs(events: Events, out: Path, file_format: str | None) -> list[Path]:
+def _outputs(events: Events, out: Path, file_format: str | None, *, only_weights: bool) -> list[Path]:
     if file_format:
         require_choice("--format", file_format, FORMATS)
-    outputs = []
-    for source, table in zip(paths_of(events.parts), events.tables, strict=True):
-        for name, count in Counter([*table.names, FACTOR, WEIGHT]).items():
-            if count > 1:
-                raise InputError(f"{source} would be written with two columns named {name!r}; rename or drop its own")
-        if table.nested and file_format == "csv":
-            raise InputError(f"CSV cannot hold the column {min(table.nested)!r} of {source}; use --format parquet")
-        outputs.append(out / f"{stem(source)}.{file_format or ('csv' if table.is_delimited else 'parquet')}")
+    sources = [source for part in events.parts for source in part.tables]
+    if not all(isinstance(source, Location) for source in sources):
+        raise InputError("only files can be written again; for tables in memory, use planing.Planer")
+    stems, outputs = Counter(source.stem for source in sources), []
+    for source, table in zip(sources, events.tables, strict=True):
+        if not only_weights:
+            check_fits(table, file_format or table.written_as)
+            for name, count in Counter([*table.names, FACTOR, WEIGHT]).items():
+                if count > 1:
+                    raise InputError(
+                        f"{source} would be written with two columns named {name!r}; rename or drop its own"
+                    )
+        part = re.sub(r"\W", "_", f"_{source.part}") if source.part and stems[source.stem] > 1 else ""
+        outputs.append(out / f"{source.stem}{part}.{file_format or table.written_as}")
     for path, count in Counter(outputs).items():
         if count > 1:
             raise InputError(f"{count} inputs would be written to {path}; give them different names")

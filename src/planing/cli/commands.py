@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,6 +49,7 @@ def plane(
     exclude: flags.Exclude = None,
     categorical: flags.Categorical = None,
     process: flags.Process = None,
+    friend: flags.Friend = None,
     score: flags.Score = None,
     model: flags.Model = None,
     model_inputs: flags.ModelInputs = None,
@@ -75,7 +75,7 @@ def plane(
     keywords = _keywords(locals(), "json", "out")
     from planing.cli.output import check_outputs, deliver, quiet_stdout
 
-    check_outputs(planing.PlaneResult, out, files, [model])
+    check_outputs(planing.PlaneResult, out, keywords | {"data": files, "model": model})
     with quiet_stdout():
         result = planing.plane(files, **keywords, progress=True)
     deliver(result, out, as_json=json)
@@ -98,6 +98,7 @@ def corrupt(
     inputs: flags.OwnInputs = None,
     exclude: flags.Exclude = None,
     process: flags.Process = None,
+    friend: flags.Friend = None,
     outputs: flags.Outputs = None,
     classes: flags.Classes = None,
     encode: flags.Encode = None,
@@ -121,7 +122,7 @@ def corrupt(
     keywords = _keywords(locals(), "model", "json", "out")
     from planing.cli.output import check_outputs, deliver, quiet_stdout
 
-    check_outputs(planing.CorruptResult, out, files, [model])
+    check_outputs(planing.CorruptResult, out, keywords | {"data": files, "model": model})
     with quiet_stdout():
         result = planing.corrupt(model, files, **keywords, progress=True)
     deliver(result, out, as_json=json)
@@ -140,6 +141,7 @@ def weights(
     where: flags.Where = None,
     categorical: flags.Categorical = None,
     process: flags.Process = None,
+    friend: flags.Friend = None,
     reference: flags.Reference = None,
     method: flags.Method = None,
     bins: flags.Bins = None,
@@ -147,19 +149,48 @@ def weights(
     seed: flags.Seed = 0,
     json: flags.Json = False,
     file_format: flags.Format = None,
+    only_weights: flags.OnlyWeights = False,
 ) -> None:
     """Write the files again with planing weights, for your own training.
 
     planing weights signal.parquet background.parquet --by mass --out weighted/
     """
-    keywords = _keywords(locals(), "json", "out", "by", "planer", "file_format")
+    keywords = _keywords(locals(), "json")
     from planing.analyses.weights import write_weights
-    from planing.cli.output import show
-    from planing.data.loading import Request
+    from planing.cli.output import deliver
 
-    request = Request(**{field.name: keywords.pop(field.name) for field in fields(Request) if field.name in keywords})
-    done = write_weights(files, request, out, by=by, planer=planer, file_format=file_format, progress=True, **keywords)
-    show(done.to_dict() if json else done)
+    deliver(write_weights(files, **keywords, progress=True), None, as_json=json)
+
+
+@app.command(no_args_is_help=True)
+def inspect(files: flags.InspectedFiles, friend: flags.Friend = None, json: flags.Json = False) -> None:
+    """List a file's rows, columns, types, missing values and four-vectors.
+
+    planing inspect events.root
+    """
+    from planing.cli.output import deliver
+
+    deliver(planing.inspect(files, friend=friend), None, as_json=json)
+
+
+@app.command(no_args_is_help=True)
+def run(
+    study: Annotated[Path, typer.Argument(help="A study as .toml, or a result as .json.", show_default=False)],
+    trust: flags.Trust = False,
+    json: flags.Json = False,
+    out: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="In place of the study's own.")] = None,
+) -> None:
+    """Run any verb from a study file, or run a saved result again.
+
+    planing run study.toml
+    """
+    from planing.analyses.run import execute
+    from planing.cli.output import deliver, quiet_stdout
+
+    with quiet_stdout():
+        changes = {"out": out if len(out) > 1 else out[0]} if out else {}
+        result, outputs = execute(study, trust=trust, progress=True, changes=changes)
+    deliver(result, outputs, as_json=json)
 
 
 @app.command(no_args_is_help=True)
@@ -169,10 +200,11 @@ def report(
     out: flags.Out = None,
 ) -> None:
     """Show a saved result again, with no data and no training."""
-    from planing.cli.output import check_outputs, deliver
+    from planing.cli.output import deliver
 
     loaded = planing.load(result)
-    check_outputs(type(loaded), out, others=[str(result)])
+    for path in out or ():
+        loaded.check_output(path, [result])
     deliver(loaded, out, as_json=json)
 
 

@@ -16,13 +16,14 @@ _Text = str | None
 _Texts = list[str] | None
 _Count = int | None
 
+_FORMATS = "ROOT (file.root:tree), Les Houches, HDF5, Parquet, Arrow, NumPy or text files"
 Files = Annotated[
     list[str],
     typer.Argument(
-        help="Parquet, CSV or .npy files: one class each, or NAME=GLOB; with --label, parts of one table.",
-        show_default=False,
+        help=f"{_FORMATS}. One class each, or NAME=GLOB; with --label, parts of one table.", show_default=False
     ),
 ]
+InspectedFiles = Annotated[list[str], typer.Argument(help=f"{_FORMATS}.", show_default=False)]
 By = Annotated[_Texts, _option(_PLANE, "VARS", "One planing step, added to those before it. A comma means jointly.")]
 Each = Annotated[_Texts, _option(_PLANE, "VARS", "Plane each of these after the last step, and rank them.")]
 Define = Annotated[_Texts, _option(_PLANE, "'NAME = EXPR'", "A variable, such as 'm = mass(em + ep)'.")]
@@ -31,13 +32,14 @@ Label = Annotated[_Text, _option(_EVENTS, "EXPR", "Each row's class, if the file
 Weight = Annotated[_Text, _option(_EVENTS, "EXPR", "Event weights, which may be negative.")]
 Group = Annotated[_Text, _option(_EVENTS, "EXPR", "Rows with one value, such as an event's jets, are one unit.")]
 Where = Annotated[_Texts, _option(_EVENTS, "EXPR", "Keep only these rows.")]
-Inputs = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs. Default: all columns with no other role.")]
+Inputs = Annotated[_Texts, _option(_EVENTS, "COLS", "Names, globs or expressions. Default: all with no other role.")]
 Exclude = Annotated[_Texts, _option(_EVENTS, "COLS", "Names or globs to leave out of the inputs.")]
 Categorical = Annotated[_Texts, _option(_EVENTS, "COLS", "Numeric columns whose values are categories.")]
 Process = Annotated[
     _Texts,
-    _option(_EVENTS, "'NAME; KEY=VALUE'", "One process's own weight, where, scale or cross_section, split by ';'."),
+    _option(_EVENTS, "'NAME; KEY=VALUE'", "One process's weight, where, scale, cross_section or friend, split by ';'."),
 ]
+Friend = Annotated[_Texts, _option(_EVENTS, "[NAME=]FILE", "More columns for the same rows; one for each file.")]
 
 _MODEL_FILES = ".onnx, a booster's own file or, with --trust, .pkl, .joblib, .pt, .keras or module:function."
 Score = Annotated[_Text, _option(_MODEL, "COLUMN", "Your classifier's output, reported as the probe 'model'.")]
@@ -93,4 +95,7 @@ OutWithCharts = Annotated[
 Variables = Annotated[_Texts, _option(_PLANE, "VARS", "The variables to plane, all jointly.")]
 Planer = Annotated[Path | None, _option(_PLANE, "FILE", "Apply this saved planer to new events instead.")]
 Folder = Annotated[Path, _option(_OUTPUT, "FOLDER", "Where the weighted files and the fitted planer go.")]
-Format = Annotated[_Text, _option(_OUTPUT, "NAME", "parquet or csv. Default: as the input.", "--format")]
+Format = Annotated[
+    _Text, _option(_OUTPUT, "NAME", "parquet, csv or root. Default: as the input, or parquet.", "--format")
+]
+OnlyWeights = Annotated[bool, _option(_OUTPUT, None, "Write the two new columns alone, as a friend.", "--only-weights")]

@@ -2,22 +2,22 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console, RenderableType
 
-from planing.data.sources import paths_in
+from planing.data.sources import input_paths
 from planing.results.base import Result
 
 
 def check_outputs(
-    kind: type[Result], outputs: Sequence[Path] | None, files: Sequence[str] = (), others: Sequence[str | None] = ()
+    kind: type[Result], outputs: Sequence[Path] | None, arguments: Mapping[str, Any] | None = None
 ) -> None:
-    """Before the work, not after it."""
-    inputs = [*(paths_in(files) if outputs else ()), *(Path(other) for other in others if other)]
+    """Before the work, not after it. `arguments` are the verb's."""
+    inputs = input_paths(arguments) if outputs and arguments else []
     for path in outputs or ():
         kind.check_output(path, inputs)
 
@@ -37,7 +37,7 @@ def show(content: dict[str, Any] | RenderableType) -> None:
     console.print(content)
 
 
-def deliver(result: Result, outputs: Sequence[Path] | None, *, as_json: bool) -> None:
+def deliver(result: Any, outputs: Sequence[Path] | None, *, as_json: bool) -> None:
     try:
         for path in outputs or ():
             result.save(path)

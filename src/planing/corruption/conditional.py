@@ -5,6 +5,7 @@ spread. So every value is one that occurs, and inputs that are redrawn together 
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -20,6 +21,7 @@ from planing.probes.trees import tree_mean
 from planing.runtime.errors import InputError
 from planing.runtime.jobs import Job, run
 from planing.runtime.seeds import derive
+from planing.stats.weights import effective_size, thin
 
 MOST_INPUTS = 2000
 _NEIGHBOURS = 12
@@ -41,7 +43,11 @@ class Conditional(Donation):
         rest = [features[cell] for cell in np.setdiff1d(np.arange(count), cells)]
         # A fit that had seen a row would find it neighbours that share its noise.
         halves = [rows.order[rows.units[rows.order] % 2 == half] for half in (0, 1)]
-        jobs = [Job(_donors, rows, targets, rest, *halves[::step], repeats, self.seed) for step in (1, -1)]
+        weights = _without_signs(rows, features, halves, self.seed)
+        jobs = [
+            Job(_donors, replace(rows, weights=weights), targets, rest, *halves[::step], repeats, self.seed)
+            for step in (1, -1)
+        ]
         found, source = run(jobs, progress=False), self.sources(rows, cells)
         for number in range(repeats):
             donors = np.empty(len(rows), np.int32)
@@ -59,6 +65,20 @@ def _feature(rows: ScoredRows, cell: int) -> Feature:
     return Feature(field.name, values, ("",) if is_category else None)
 
 
+def _without_signs(rows: ScoredRows, features: Sequence[Feature], halves: Sequence[Array], seed: int) -> Array:
+    """Neighbours cannot be drawn by negative weights, so each sign gives way to its mean among similar rows."""
+    sizes, signs = np.abs(rows.weights), np.sign(rows.weights)
+    if signs.min() >= 0:
+        return sizes
+    overall, means = np.average(signs, weights=sizes), np.empty(len(rows))
+    for own, other in (halves, halves[::-1]):
+        fold = Fold(other[len(other) // 5 :], other[: len(other) // 5], own)
+        means[own] = tree_mean(
+            Problem(tuple(features), np.zeros(len(rows), np.int8), 1, sizes, fold, seed), signs - overall
+        )
+    return sizes * np.clip(overall + means, 0, 1)
+
+
 def _donors(
     rows: ScoredRows,
     targets: Sequence[Feature],
@@ -70,8 +90,12 @@ def _donors(
 ) -> Array:
     """Shape (repeats, own rows)."""
     rng = np.random.default_rng(derive(seed, "conditional"))
-    sizes = np.abs(rows.weights)
-    other, pool = rng.permutation(other[sizes[other] > 0])[:_FITTED_ROWS], np.flatnonzero(sizes[own])
+    other = rng.permutation(other[rows.weights[other] > 0])[:_FITTED_ROWS]
+    # A dozen neighbours can only be drawn fairly by weight if their weights are alike, so light rows are thinned.
+    effective = effective_size(rows.weights[own])
+    pool, kept = thin(rows.weights[own], round(effective * max(effective / max(len(own), 1), 0.5)) + 1, rng)
+    sizes = np.zeros(len(rows))
+    sizes[own[pool]] = kept
     if min(len(other), len(pool)) <= _NEIGHBOURS:
         raise InputError("there are too few independent rows for --mode conditional; add events, or use shuffle")
     # A little noise picks neighbours at random among rows that the other inputs cannot tell apart.
@@ -91,7 +115,7 @@ def _predictions(
     rows: ScoredRows, targets: Sequence[Feature], rest: Sequence[Feature], own: Array, other: Array, seed: int
 ) -> Iterator[Array]:
     """What `rest` says of `targets` on the `own` rows, in units of what it leaves unsaid."""
-    weights = np.abs(rows.weights)
+    weights = rows.weights
     fitting, rng = Rows(other, weights[other] / weights[other].sum()), np.random.default_rng(derive(seed, "codings"))
     wanted = encode(fit_codings(targets, fitting, "deep", rng), targets, other).astype(np.float64)
     wanted -= (wanted @ fitting.weights)[:, None]

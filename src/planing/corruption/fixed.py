@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from planing.corruption.targets import Selector
+from planing.corruption.targets import Selector, is_mask
 from planing.data.columns import Array
 from planing.data.containers import as_numpy
 from planing.data.inputs import Field, Inputs, RowIndex
-from planing.data.syntax import split_commas
+from planing.data.selection import as_names
 from planing.runtime.errors import InputError, listing
 
 
@@ -50,14 +50,13 @@ def find_fixed(selector: Selector, fixed: Any, padding: Any, kept: Array) -> Fix
     always, masks = [], dict[int, list[Field]]()
     is_several = isinstance(fixed, list) and not all(isinstance(item, bool) for item in fixed)
     for item in fixed if is_several else [] if fixed is None else [fixed]:
-        if "bool" in str(getattr(item, "dtypes", getattr(item, "dtype", ""))) and _is_by_row(item, inputs, len(kept)):
-            for index, mask in _row_masks(as_numpy(item) if kept.all() else as_numpy(item)[kept], inputs):
+        if is_mask(item) and _is_by_row(item, inputs, len(kept)):
+            for index, mask in _row_masks(as_numpy(item).astype(bool)[kept], inputs):
                 masks.setdefault(index, []).append(mask)
         else:
             always.append(selector.target("--fixed", item).cells)
     marks: dict[int, list[Any]] = {}
-    given = [] if padding is None else split_commas(padding) if isinstance(padding, str) else np.ravel(padding).tolist()
-    for value in (part for item in given for part in (split_commas(item) if isinstance(item, str) else [item])):
+    for value in as_names(padding, positions=False):
         stored = {index: as_stored(field, value) for index, field in enumerate(inputs.fields)}
         if all(mark is None for mark in stored.values()):
             raise InputError(f"--padding: no input can hold {value!r}; give the value that marks padding")
@@ -72,7 +71,7 @@ def as_stored(field: Field, value: Any) -> Any:
     if field.levels is not None:
         return next((code for code, level in enumerate(field.levels) if str(level) == str(value)), None)
     try:
-        number = float(value)
+        number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
     except (TypeError, ValueError):
         return None
     with np.errstate(all="ignore"):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from planing.data.columns import Array, factorise
-from planing.models.base import LABELS, PROBABILITIES, VALUES
+from planing.data.loading import MAX_CLASSES
+from planing.models.base import LABELS, LOGITS, PROBABILITIES, VALUES
 from planing.models.outputs import Outputs
 from planing.stats.metrics import METRICS, Metric, Truth
 from planing.stats.weights import quantiles
@@ -21,6 +22,8 @@ class Judge:
     """Where a single output turns from the first class to the second, if that is known."""
     truth: Array
     classes: Array | None
+    is_assumed: bool = False
+    """Whether the outputs were taken for logits with nothing to show that they are."""
 
     @property
     def agreement(self) -> Metric:
@@ -56,8 +59,42 @@ class Judge:
 
     def trivial(self, weights: Array) -> Array:
         """The outputs of the best predictor that ignores its inputs."""
+        usual = self._usual_constant(weights)
+        if not self.metric.is_own:
+            return usual
+        # What suits a user's metric is not known, and some are undefined for a constant.
+        raw, options = self.clean.raw, [usual]
+        if self.clean.kind == LABELS:
+            options += list(np.unique(self.truth)[:MAX_CLASSES])
+        elif self.metric.form == "decisions":
+            options += list(self._as_outputs(np.eye(self.clean.count))[:MAX_CLASSES])
+        elif raw.ndim == 1 and self.clean.kind != LOGITS:
+            options += [np.average(self.truth, weights=weights), *quantiles(self.truth, weights, np.arange(1, 20) / 20)]
+        options = [*(np.broadcast_to(np.asarray(each, usual.dtype), raw.shape) for each in options), self.examples()[1]]
+        scorer, sign = self.metric.scorer(self.truth_with(weights)), 1 if self.metric.higher_is_better else -1
+        values = [sign * scorer(self.prediction(each, self.metric)).value for each in options]
+        # Guessing at random wins only by chance, so it is for where no constant will do.
+        finite = [index for index, value in enumerate(values[:-1]) if np.isfinite(value)]
+        return options[max(finite, key=values.__getitem__, default=-1)]
+
+    def examples(self) -> tuple[Array, Array]:
+        """Outputs on the model's own scale that follow the truth well but not perfectly, and the same at random."""
+        raw, rng = self.clean.raw, np.random.default_rng(0)
+        if self.clean.kind == LABELS or raw.ndim > 1:
+            sure = (
+                self.truth
+                if raw.ndim == 1
+                else self._as_outputs(0.8 * np.eye(raw.shape[1])[self.truth] + 0.2 / raw.shape[1])
+            )
+            good = sure[np.where(rng.random(len(raw)) < 0.2, rng.permutation(len(raw)), np.arange(len(raw)))]
+        else:
+            signal = self.truth if self.classes is not None else np.argsort(np.argsort(self.truth)) / len(raw)
+            good = np.sort(raw)[np.argsort(np.argsort(signal + 0.5 * rng.normal(size=len(raw))))]
+        return good, rng.permutation(good)
+
+    def _usual_constant(self, weights: Array) -> Array:
         raw = self.clean.raw
-        if self.metric.name == "concordance":
+        if self.metric.name == "concordance" and not self.metric.is_own:
             constant = np.average(raw, axis=0, weights=weights)
         elif self.classes is None:
             is_median = self.metric.name == "mae"
@@ -71,11 +108,6 @@ class Judge:
         else:
             constant = self._as_outputs(np.bincount(self.truth, weights, self.clean.count)[None] / weights.sum())
         return np.broadcast_to(constant, raw.shape)
-
-    def perfect(self) -> Array:
-        if self.clean.kind in (LABELS, VALUES):
-            return self.truth
-        return self._as_outputs(np.eye(self.clean.count)[self.truth])
 
     def _as_outputs(self, chances: Array) -> Array:
         is_single = self.clean.raw.ndim == 1

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from planing.corruption.judge import Judge
-from planing.corruption.own_metric import oriented, own_metric, parameters
+from planing.corruption.own_metric import oriented, own_metric, wanted_outputs
 from planing.data.columns import Array, factorise, is_text
 from planing.data.loading import MAX_CLASSES
 from planing.data.sample import MAX_CATEGORIES
@@ -60,19 +60,17 @@ def find_judge(
         judge, names = _classification(runner, Outputs(kind, raw), call, labels, metric, order)
         _check_classes(judge, names, weights, is_default=metric is None)
     if callable(given):
-        perfect, trivial = (judge.prediction(each, judge.metric) for each in (judge.perfect(), judge.trivial(weights)))
-        judge = replace(judge, metric=oriented(judge.metric, judge.truth_with(weights), perfect, trivial))
+        good, blind = (judge.prediction(each, judge.metric) for each in judge.examples())
+        judge = replace(judge, metric=oriented(judge.metric, judge.truth_with(weights), good, blind))
     return judge, names
 
 
 def _preferred(runner: Runner, metric: Metric | None, given: Any, outputs: str | None) -> list[str]:
     form = metric.form if metric else "ranking"
     if form == "raw" and LABELS in runner.calls and len(runner.calls) > 1 and outputs is None:
-        # scikit-learn's metrics say what they want in the name of their second parameter.
-        second = next((parameter.name for parameter in parameters(given)[1:]), "")
-        if second not in ("y_pred", "y2", "y_score", "y_prob", "y_proba", "probas_pred"):
+        if wanted_outputs(given) is None:
             raise InputError("should the metric get the model's labels or its probabilities? Say which with --outputs")
-        form = "decisions" if second in ("y_pred", "y2") else "log_probabilities"
+        return [PROBABILITIES]
     if form == "decisions":
         return [LABELS]
     # Probabilities round to 0 and 1 and so tie, where a decision function does not.
@@ -82,9 +80,11 @@ def _preferred(runner: Runner, metric: Metric | None, given: Any, outputs: str |
 def _is_regression(raw: Array, kind: str, labels: Array, metric: Metric | None) -> bool:
     if metric and metric.form != "raw":
         return metric.form == "values"
-    if kind != UNKNOWN or is_text(labels) or raw.ndim > 1:
+    if kind != UNKNOWN or is_text(labels):
         return kind == VALUES
     count = len(np.unique(labels))
+    if raw.ndim > 1:
+        return count > MAX_CLASSES and not are_labels(labels)
     if not are_labels(labels) or not are_labels(raw):
         return count > 2
     if count > MAX_CLASSES:
@@ -104,7 +104,9 @@ def _regression(raw: Array, call: str, labels: Array, metric: Metric | None) -> 
         )
     if raw.ndim > 1 or call == LABELS:
         found = "classes" if call == LABELS else f"{raw.shape[1]} outputs"
-        raise InputError(f"{metric.name} needs one predicted number a row, and the model gives {found}; check --metric")
+        raise InputError(
+            f"{metric.name} needs one predicted number a row, and the model gives {found}; check --label and --metric"
+        )
     if metric.name == "r2" and not np.ptp(labels.astype(float)):
         raise InputError(f"the label is {labels[0]} on every row, so there is nothing to predict; check --label")
     return Judge(metric, call, Outputs(VALUES, raw), None, labels.astype(np.float64), None)
@@ -129,15 +131,18 @@ def _classification(
             raise InputError(f"{metric.name} needs a score for each class, and the model gives {kind}; check --metric")
         kind = PROBABILITIES if are_probabilities(raw) else SCORES
     kind = SCORES if kind == VALUES else kind
+    # Logits rank a class only against the others' on the same row, and a network's last layer nearly always gives them.
+    is_assumed = is_inferred and kind == SCORES and raw.shape[1:] > (2,) and (raw.min() < 0 or raw.max() > 1)
+    kind = LOGITS if is_assumed else kind
     check_kind(kind, raw)
     outputs = Outputs(kind, raw)
     metric = metric or METRICS["balanced_accuracy" if kind == LABELS else "auc"]
     if kind == LABELS:
         truth = _as_predicted(names, raw, runner.model.classes, order, is_inferred=is_inferred)
     else:
-        own = runner.class_names(outputs)
+        own = runner.class_names(outputs, call)
         truth = np.array(class_positions(names, outputs.count, own, order), np.int8 if outputs.count < 128 else int)
-    judge = Judge(metric, call, outputs, _threshold(kind, call), truth[codes], codes.astype(np.int16))
+    judge = Judge(metric, call, outputs, _threshold(kind, call), truth[codes], codes.astype(np.int16), is_assumed)
     _check_scale(judge)
     return judge, names
 
@@ -197,7 +202,7 @@ def _threshold(kind: str, call: str) -> float | None:
 def _check_scale(judge: Judge) -> None:
     kind, metric, raw = judge.clean.kind, judge.metric, judge.clean.raw
     needs_cut = metric.form == "decisions" and kind != LABELS and raw.ndim == 1 and judge.threshold is None
-    if needs_cut or (metric.form == "log_probabilities" and kind == SCORES):
+    if needs_cut or (metric.form == "log_probabilities" and (kind == SCORES or judge.is_assumed)):
         raise InputError(
             f"{metric.name} needs to know the scale of the model's outputs, which run from {raw.min():.3g} to "
             f"{raw.max():.3g}. If they are logits say so with --outputs logits; otherwise leave out --metric"

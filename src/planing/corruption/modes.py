@@ -180,7 +180,14 @@ class Constant:
     def __init__(self, everything: ScoredRows, fixed: Fixed, selector: Selector, fill: Any) -> None:
         self.everything, self.fixed = everything, fixed
         self._everywhere, self._given = None, dict[int, Any]()
-        for item in fill if isinstance(fill, list) else [fill]:
+        fill = fill.to_dict() if hasattr(fill, "to_dict") else fill.tolist() if hasattr(fill, "tolist") else fill
+        items = list(fill) if isinstance(fill, list | tuple) else [fill]
+        if sum(not isinstance(item, Mapping) and "=" not in str(item) for item in items) > 1:
+            names, values = everything.inputs.names, np.ravel(np.array(items, object))
+            if len(values) != len(names):
+                raise InputError(f"--fill has {len(values)} values for {len(names)} inputs; give one, or COLUMNS=VALUE")
+            items = [dict(zip(names, values, strict=True))]
+        for item in items:
             name, equals, value = item.rpartition("=") if isinstance(item, str) else ("", "", item)
             if isinstance(item, Mapping) or equals:
                 for key, each in (item if isinstance(item, Mapping) else {name.strip(): value.strip()}).items():
@@ -204,7 +211,9 @@ class Constant:
         if given is not None:
             if (stored := as_stored(field, given)) is None:
                 raise InputError(
-                    f"--fill: {inputs.names[cell]} cannot hold {given!r}; give it a value of its own kind, as in "
+                    f"--fill: {inputs.names[cell]} cannot hold {given!r}; give it a number of its type, or a "
+                    "category that it has, as in "
+                    f""
                     f"--fill {inputs.names[cell]}={column[0] if field.levels is None else field.levels[column[0]]}"
                 )
             return stored

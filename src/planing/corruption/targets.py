@@ -46,7 +46,7 @@ class Selector:
         """A list is one experiment for each item. Anything else is one."""
         if given is None:
             return []
-        is_one = isinstance(given, str | tuple) or not isinstance(given, Iterable) or _is_mask(given)
+        is_one = isinstance(given, str | tuple) or not isinstance(given, Iterable) or is_mask(given)
         return [self.target(option, item) for item in ([given] if is_one else given)]
 
     def target(self, option: str, item: Any) -> Target:
@@ -72,8 +72,12 @@ class Selector:
             return [self._position(option, int(item))]
         if isinstance(item, slice) or (isinstance(item, tuple) and self._is_index(item)):
             return [self._indexed(option, "", item if isinstance(item, tuple) else (item,))]
-        if _is_mask(item):
-            return [self._masked(option, as_numpy(item))]
+        if is_mask(item):
+            return [self._masked(option, as_numpy(item).astype(bool))]
+        rank = len(self.inputs.fields[0].shape) if len(self.inputs.fields) == 1 else 0
+        if isinstance(item, tuple) and len(item) == rank > 1 and all(isinstance(n, numbers.Integral) for n in item):
+            written = ", ".join(map(str, item))
+            raise InputError(f"{option}: ({written}) could be one cell or {rank}; write '[{written}]' or '{written}'")
         if not isinstance(item, Iterable):
             raise InputError(f"{option} takes names, positions, slices or masks, not {item!r}")
         return [part for each in (as_numpy(item) if is_tensor(item) else item) for part in self._parts(option, each)]
@@ -144,10 +148,16 @@ class Selector:
         return Target(title or listing(names, 4), names, np.asarray(cells, np.intp))
 
 
-def _is_mask(item: Any) -> bool:
+def is_mask(item: Any) -> bool:
+    """Tokenisers give masks as 0 and 1, which no list of three or more positions would be."""
     if isinstance(item, list | tuple):
         return bool(item) and all(isinstance(each, bool | np.bool_) for each in item)
-    return "bool" in str(getattr(item, "dtype", "")).lower() and np.ndim(item) > 0
+    if not hasattr(item, "shape") or not len(item.shape):
+        return False
+    values = as_numpy(item)
+    return values.dtype == bool or (
+        values.size > 2 and values.dtype.kind in "iuf" and bool(np.isin(values, (0, 1)).all())
+    )
 
 
 def _as_blocks(block: Blocks) -> list[tuple[str, Any]]:

@@ -101,7 +101,7 @@ class Testbed:
     @cached_property
     def blocks(self) -> Array | None:
         """For a metric that has no term for each row."""
-        return (self.rows.units // 2 % BLOCKS).astype(np.int8) if self.judge.metric.form == "raw" else None
+        return (self.rows.units // 2 % BLOCKS).astype(np.int8) if self.judge.metric.is_own else None
 
     @cached_property
     def baseline(self) -> "_Baseline":

@@ -72,7 +72,7 @@ def calculate(function: Binary, left: Any, right: Any) -> Array:
 
 
 def bitwise(function: Binary, left: Any, right: Any) -> Array:
-    if function is not operator.rshift and (_is_truth(left) or _is_truth(right)):
+    if function is not operator.rshift and (is_truth(left) or is_truth(right)):
         return logical(function is operator.and_, left, right)
     left, right = number(left), number(right)
     if "f" in (left.dtype.kind, right.dtype.kind):
@@ -103,7 +103,7 @@ def negate(value: Any) -> Array:
 
 
 def invert(value: Any) -> Array:
-    if not _is_truth(value) and not np.isin(number(value), (0, 1)).all():
+    if not is_truth(value) and not np.isin(number(value), (0, 1)).all():
         raise InputError("~ needs a comparison after it; write ~(a > 1), or use 'not'")
     return negate(value)
 
@@ -116,7 +116,7 @@ def choose(condition: Any, if_true: Any, if_false: Any) -> Array:
     return np.where(np.isnan(condition), np.nan, chosen) if np.isnan(condition).any() else chosen
 
 
-def _is_truth(value: Any) -> bool:
+def is_truth(value: Any) -> bool:
     return isinstance(value, Truth) or getattr(value, "dtype", None) == np.bool_
 
 

@@ -44,11 +44,15 @@ def is_plain(kind: pa.DataType) -> bool:
     return any(test(kind) for test in tests) or types.is_dictionary(kind) or _is_string(kind)
 
 
+def is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
 def from_arrow(column: pa.ChunkedArray, title: str, *, categorical: bool) -> Array:
     """A column whose source has types. Its text stays as it is, unless it is plainly numbers stored as text."""
     kind = column.type
     if not is_plain(kind):
-        raise InputError(f"{title} has the type {kind}; only columns of one number or word a row can be used")
+        raise InputError(f"{title} has the type {kind}; only numbers and words, or lists of them, can be used")
     if pa.types.is_dictionary(kind):
         return from_arrow(column.cast(kind.value_type), title, categorical=True)
     if _is_string(kind):
@@ -60,8 +64,8 @@ def from_arrow(column: pa.ChunkedArray, title: str, *, categorical: bool) -> Arr
         ):
             return cells.to_numpy()
         return from_text(cells, title, categorical=False)
-    if column.null_count and pa.types.is_floating(kind):
-        return column.to_numpy()
+    if pa.types.is_floating(kind):
+        return column.to_numpy().astype(np.result_type(kind.to_pandas_dtype(), np.float32), copy=False)
     if column.null_count or pa.types.is_decimal(kind):
         return column.cast(pa.float64(), safe=False).to_numpy()
     return column.to_numpy()

@@ -3,8 +3,8 @@
 import ast
 import functools
 import operator
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,13 @@ from planing.data import arithmetic
 from planing.data.arithmetic import ARITHMETIC, BITWISE, COMPARISONS
 from planing.data.columns import Array
 from planing.data.fourvectors import find_four_vectors, four_vector, is_four_vector
-from planing.data.functions import FUNCTIONS
-from planing.data.syntax import parse, quoted
+from planing.data.functions import FUNCTIONS, PROPERTIES
+from planing.data.jagged import Jagged, elementwise, picked, some, subscript
+from planing.data.syntax import parse, quoted, spelling, whole_number
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, suggestion
+
+_COMPONENTS = {"x": "px", "y": "py", "z": "pz", "t": "E", "rho": "pt", "tau": "mass"}
 
 
 @dataclass
@@ -35,6 +38,15 @@ class Value:
         self.massless |= other.massless
         self.spacelike = self.spacelike | other.spacelike
         return other.data
+
+
+@dataclass(frozen=True)
+class Objects:
+    """Some members of a collection such as `Muon`. Which of its columns are read depends on what is asked of them."""
+
+    name: str
+    places: Jagged | Array
+    """In the collection's columns: a list of them for each event, or one."""
 
 
 class Scope:
@@ -56,20 +68,33 @@ class Scope:
     def four_vectors(self) -> dict[str, dict[str, str]]:
         return find_four_vectors(self.table.names)
 
-    def is_four_vector(self, definition: str) -> bool:
-        return is_four_vector(self._known[definition].data)
+    def is_column(self, definition: str) -> bool:
+        """Whether it is one number or word an event."""
+        data = self._known[definition].data
+        return not (isinstance(data, Jagged | Objects) or is_four_vector(data))
+
+    def components(self, text: str) -> list[str] | None:
+        """If an expression is one four-vector an event, the expressions for its four numbers."""
+        if text in self._columns:
+            return None
+        if text in self.four_vectors and text not in self._known and self._collection(text) is None:
+            return list(self.four_vectors[text].values())
+        value = self._evaluate(text)
+        data = self._filled(value.data, value)
+        if not is_four_vector(data):
+            return None
+        return [f"{_COMPONENTS.get(name, name)}({text})" for name in data.dtype.names]
 
     def stored(self, column: str) -> Array:
-        return self._lookup(column).data
+        return _one_a_row(self._lookup(column).data, column)
 
     def column(self, text: str) -> Value:
         """Evaluate a name or an expression to one value a row. Infinities become missing values."""
         value = Value()
         data = value.absorb(self._lookup(text) if text in self._columns else self._evaluate(text))
-        if is_four_vector(data):
-            raise InputError(f"{quoted(text)} is a four-vector; take a number from it, such as mass({text})")
-        data = np.broadcast_to(np.asarray(data), self.table.rows)
-        value.data = np.where(np.isinf(data), np.nan, data) if data.dtype.kind == "f" else data
+        data = np.broadcast_to(np.asarray(_one_a_row(self._filled(data, value), text)), self.table.rows)
+        is_infinite = data.dtype.kind == "f" and np.isinf(data).any()
+        value.data = np.where(np.isinf(data), np.nan, data) if is_infinite else data
         return value
 
     def _evaluate(self, text: str) -> Value:
@@ -91,13 +116,12 @@ class Scope:
     def _resolve(self, name: str) -> Value:
         if name in self._columns:
             return Value(self.table.read(name, categorical=name in self._categorical), {name})
+        if first := self._collection(name):
+            counts = self._lookup(first).data.counts
+            return Value(Objects(name, Jagged(np.arange(counts.sum()), counts)))
         if name in self.four_vectors:
             value = Value()
-            fields = {key: value.absorb(self._lookup(column)) for key, column in self.four_vectors[name].items()}
-            if len(fields) == 3:
-                fields["mass"] = np.asarray(0.0)
-                value.massless.add(name)
-            value.data = four_vector(fields, self.table.rows)
+            value.data = self._four_vector(name, lambda column: value.absorb(self._lookup(column)), value)
             return value
         if name in self._pending:
             raise InputError(f"{name!r} is used before it is defined; put its definition first")
@@ -106,40 +130,124 @@ class Scope:
         known = dict.fromkeys([*self._known, *self.four_vectors, *self.table.names])
         raise InputError(f"no column {name!r} in {self.table.title}; {suggestion(name, known)}")
 
+    def _collection(self, name: str) -> str | None:
+        """If `name` is a collection, one of its columns."""
+        members = list(self.four_vectors.get(name, {}).values())
+        members = members or [column for column in self.table.names if column.startswith((f"{name}_", f"{name}."))]
+        return next((column for column in members if self.table.shape(column) == "list"), None)
+
+    def _four_vector(self, name: str, read: Callable[[str], Any], value: Value) -> Any:
+        if name not in self.four_vectors:
+            raise InputError(f"{name} has no four-vector; take one of its columns, as in {self._collection(name)}")
+        fields = {key: read(column) for key, column in self.four_vectors[name].items()}
+        if len(fields) == 3:
+            fields["mass"] = np.asarray(0.0)
+            value.massless.add(name)
+        return self._built(fields)
+
+    def _built(self, fields: Mapping[str, Any]) -> Any:
+        return elementwise(
+            lambda *flat: four_vector(dict(zip(fields, flat, strict=True)), self.table.rows), *fields.values()
+        )
+
+    def _member(self, objects: Objects, column: str, value: Value) -> Any:
+        """One of a collection's columns, for these objects."""
+        stored = value.absorb(self._lookup(column))
+        elementwise(lambda *_: None, stored, self._lookup(objects.name).data.places)
+        if not isinstance(stored, Jagged):
+            raise InputError(f"{column} has one value an event, so it is no field of {objects.name}; use it by name")
+        return elementwise(lambda places: picked(stored.content, places), objects.places)
+
+    def _filled(self, data: Any, value: Value) -> Any:
+        if not isinstance(data, Objects):
+            return data
+        return self._four_vector(data.name, lambda column: self._member(data, column, value), value)
+
+    def _attribute(self, owner: ast.expr, name: str, value: Value) -> Any:
+        start = spelling(owner)
+        if name not in PROPERTIES and f"{start}_{name}" in self._columns and start not in self._known:
+            return value.absorb(self._lookup(f"{start}_{name}"))
+        subject = self._walk(owner, value)
+        fields: list[str] = []
+        if isinstance(subject, Objects):
+            for column in (f"{subject.name}_{name}", f"{subject.name}.{name}"):
+                if column in self._columns:
+                    return self._member(subject, column, value)
+            starts = (f"{subject.name}_", f"{subject.name}.")
+            fields = [column[len(starts[0]) :] for column in self.table.names if column.startswith(starts)]
+        if name not in PROPERTIES:
+            kind = subject.name if isinstance(subject, Objects) else "a four-vector"
+            raise InputError(f"{kind} has no {name!r}; {suggestion(name, [*fields, *PROPERTIES])}")
+        return _call(name, [self._filled(subject, value)], value)
+
+    def _index(self, node: ast.expr, value: Value) -> Any:
+        if isinstance(node, ast.Slice):
+            return slice(whole_number(node.lower), whole_number(node.upper))
+        return self._filled(self._walk(node, value), value) if whole_number(node) is None else whole_number(node)
+
     def _walk(self, node: ast.expr, value: Value) -> Any:
         def walk(child: ast.expr) -> Any:
-            return self._walk(child, value)
+            return self._filled(self._walk(child, value), value)
+
+        def rearranged(subject: Any, function: Callable[[Any], Any]) -> Any:
+            return (
+                replace(subject, places=function(subject.places)) if isinstance(subject, Objects) else function(subject)
+            )
 
         match node:
             case ast.Constant(value=constant):
                 return _constant(constant)
             case ast.Name(id=name) | ast.Call(func=ast.Name(id="col"), args=[ast.Constant(value=str(name))]):
                 return value.absorb(self._lookup(name))
+            case ast.Attribute() | ast.Subscript() if (column := spelling(node)) in self._columns:
+                return value.absorb(self._lookup(str(column)))
+            case ast.Attribute(value=owner, attr=name):
+                return self._attribute(owner, name, value)
+            case ast.Subscript(value=owner, slice=index):
+                return rearranged(self._walk(owner, value), lambda each: subscript(each, self._index(index, value)))
             case ast.Call(func=ast.Name(id="p4"), keywords=components):
-                return four_vector({str(item.arg): walk(item.value) for item in components}, self.table.rows)
+                return self._built({str(item.arg): walk(item.value) for item in components})
+            case ast.Call(func=ast.Name(id="count"), args=[owner]):
+                subject = self._walk(owner, value)
+                return _call("count", [subject.places if isinstance(subject, Objects) else subject], value)
+            case ast.Call(func=ast.Name(id="sort"), args=[owner, *others]):
+                subject, keys = self._walk(owner, value), [walk(key) for key in others]
+                if isinstance(subject, Objects) and not keys:
+                    keys = [_call("pt", [self._filled(subject, value)], value)]
+                return rearranged(subject, lambda each: _call("sort", [each, *keys], value))
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 return _call(name, [walk(argument) for argument in arguments], value)
-            case ast.Attribute(value=ast.Name(id=owner), attr=name) if f"{owner}.{name}" in self._columns:
-                return value.absorb(self._lookup(f"{owner}.{name}"))
-            case ast.Attribute(value=subject, attr=name):
-                return _call(name, [walk(subject)], value)
             case ast.BinOp(left=left, op=sign, right=right):
-                return _binary(sign, walk(left), walk(right))
+                return elementwise(functools.partial(_binary, sign), walk(left), walk(right))
             case ast.UnaryOp(op=sign, operand=operand):
-                return _unary(sign, walk(operand))
+                return elementwise(functools.partial(_unary, sign), walk(operand))
             case ast.BoolOp(op=sign, values=operands):
                 return _combine(isinstance(sign, ast.And), [walk(operand) for operand in operands])
             case ast.IfExp(test=test, body=body, orelse=otherwise):
-                return arithmetic.choose(walk(test), walk(body), walk(otherwise))
+                return elementwise(arithmetic.choose, walk(test), walk(body), walk(otherwise))
             case ast.Compare(left=left, ops=[sign], comparators=[ast.Tuple(elts=items) | ast.List(elts=items)]):
                 member = walk(left)
-                found = _combine(False, [arithmetic.compare(operator.eq, member, walk(item)) for item in items])
-                return found if isinstance(sign, ast.In) else arithmetic.negate(found)
+                found = _combine(False, [_compare(operator.eq, member, walk(item)) for item in items])
+                return found if isinstance(sign, ast.In) else elementwise(arithmetic.negate, found)
             case ast.Compare(left=left, ops=signs, comparators=others):
                 sides = [walk(side) for side in (left, *others)]
                 links = zip(signs, sides, sides[1:], strict=False)
-                return _combine(True, [arithmetic.compare(COMPARISONS[type(s)], a, b) for s, a, b in links])
+                return _combine(True, [_compare(COMPARISONS[type(s)], a, b) for s, a, b in links])
         raise InputError(f"{type(node).__name__} cannot be used here")
+
+
+def _one_a_row(data: Any, text: str) -> Any:
+    if isinstance(data, Jagged):
+        subject = text if text.isidentifier() else f"({text})"
+        examples = (
+            f"mass({subject}[0]) or count({text})"
+            if is_four_vector(data.content)
+            else f"{subject}[0], max({text}) or count({text})"
+        )
+        raise InputError(f"{quoted(text)} is a list for each event; take one value from it, such as {examples}")
+    if is_four_vector(data):
+        raise InputError(f"{quoted(text)} is a four-vector; take a number from it, such as mass({text})")
+    return data
 
 
 def _constant(constant: Any) -> Array:
@@ -151,14 +259,23 @@ def _constant(constant: Any) -> Array:
 
 
 def _call(name: str, arguments: list[Any], value: Value) -> Any:
-    result = FUNCTIONS[name].call(*arguments)
+    function = FUNCTIONS[name]
+    result = function.call(*arguments) if function.takes_lists else elementwise(function.call, *arguments)
     if name == "mass":
-        value.spacelike = value.spacelike | (result < 0)
+        is_negative = elementwise(lambda masses: masses < 0, result)
+        value.spacelike = value.spacelike | (some(is_negative) if isinstance(result, Jagged) else is_negative)
     return result
 
 
-def _combine(is_and: bool, operands: list[Any]) -> Array:
-    return functools.reduce(functools.partial(arithmetic.logical, is_and), operands, np.asarray(is_and))
+def _compare(function: arithmetic.Binary, left: Any, right: Any) -> Any:
+    return elementwise(functools.partial(arithmetic.compare, function), left, right)
+
+
+def _combine(is_and: bool, operands: list[Any]) -> Any:
+    def joined(*flat: Any) -> Array:
+        return functools.reduce(functools.partial(arithmetic.logical, is_and), flat, np.asarray(is_and))
+
+    return elementwise(joined, *operands)
 
 
 def _unary(sign: ast.unaryop, operand: Any) -> Any:

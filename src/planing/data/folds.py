@@ -62,6 +62,11 @@ def lay_out(
     return Layout(order, units, slots[units], hashes)
 
 
+def content_key(column: Array) -> int:
+    with np.errstate(over="ignore"):
+        return int(_hash_rows([column.astype(np.float32)], len(column), 0).sum())
+
+
 def make_fold(slots: Array, index: int, folds: int, validate_every: int = 10) -> Fold:
     is_test = slots % folds == index
     is_validation = ~is_test & (slots // folds % max(validate_every, len(slots) // _VALIDATION_ROWS) == 0)

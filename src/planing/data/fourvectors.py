@@ -1,12 +1,12 @@
 """Finding four-vectors among column names, and building them with `vector`."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import vector
 
 from planing.data.arithmetic import real
 from planing.runtime.errors import InputError, listing
@@ -45,10 +45,14 @@ def find_four_vectors(columns: Iterable[str]) -> dict[str, dict[str, str]]:
 
 
 def is_four_vector(value: Any) -> bool:
-    return isinstance(value, vector.Vector)
+    return "vector" in sys.modules and isinstance(value, sys.modules["vector"].Vector)
 
 
 def four_vector(components: Mapping[str, Any], rows: int) -> Any:
+    """`rows` is for components that are all constants."""
+    import vector
+
+    rows = next((len(values) for values in components.values() if np.ndim(values)), rows)
     fields = {_FIELDS.get(name.lower(), name): np.broadcast_to(real(v), rows) for name, v in components.items()}
     if not any(len(names) == 4 and set(names) == fields.keys() for names in _COORDINATES):
         raise InputError(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from planing.data import jagged
 from planing.data.arithmetic import calculate, choose, number, real
 from planing.data.columns import Array, is_missing
 from planing.data.fourvectors import is_four_vector
@@ -19,6 +20,8 @@ class Function:
     call: Callable[..., Any]
     arguments: int
     or_more: bool = False
+    takes_lists: bool = False
+    """Whether it works on an event's list as a whole. Others are applied to each object."""
 
 
 def _four_vector(value: Any, function: str) -> Any:
@@ -31,8 +34,24 @@ def _mathematical(function: Callable[..., Any], arguments: int = 1) -> Function:
     return Function(lambda *values: function(*map(real, values)), arguments)
 
 
-def _extreme(function: Callable[..., Any]) -> Function:
-    return Function(lambda *values: functools.reduce(function, map(number, values)), 2, or_more=True)
+def _extreme(function: Callable[..., Any], sign: int) -> Function:
+    def extreme(*values: Any) -> Any:
+        if len(values) == 1:
+            return jagged.extreme(values[0], sign)
+        return jagged.elementwise(lambda *flat: functools.reduce(function, map(number, flat)), *values)
+
+    return Function(extreme, 1, or_more=True, takes_lists=True)
+
+
+def _of_a_list(function: Callable[..., Any]) -> Function:
+    return Function(function, 1, takes_lists=True)
+
+
+def _sort(values: Any, *keys: Any) -> jagged.Jagged:
+    if len(keys) > 1:
+        raise InputError("sort takes a list, and at most one key")
+    by_default = jagged.elementwise(lambda each: np.array(each.pt) if is_four_vector(each) else each, values)
+    return jagged.descending(values, keys[0] if keys else by_default)
 
 
 def _property(name: str) -> Function:
@@ -68,8 +87,16 @@ FUNCTIONS: dict[str, Function] = {
     "hypot": _mathematical(np.hypot, 2),
     "clip": _mathematical(np.clip, 3),
     "abs": Function(lambda value: np.abs(number(value)), 1),
-    "min": _extreme(np.minimum),
-    "max": _extreme(np.maximum),
+    "min": _extreme(np.minimum, -1),
+    "max": _extreme(np.maximum, 1),
+    "argmin": _of_a_list(lambda values: jagged.place_of_extreme(values, -1)),
+    "argmax": _of_a_list(lambda values: jagged.place_of_extreme(values, 1)),
+    "count": _of_a_list(jagged.count),
+    "sum": _of_a_list(jagged.total),
+    "mean": _of_a_list(jagged.mean),
+    "any": _of_a_list(jagged.some),
+    "all": _of_a_list(jagged.every),
+    "sort": Function(_sort, 1, or_more=True, takes_lists=True),
     "where": Function(choose, 3),
     "ismissing": Function(_ismissing, 1),
     **{name: _property(name) for name in PROPERTIES},

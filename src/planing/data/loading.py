@@ -1,5 +1,7 @@
 """From the user's data and options to one checked sample."""
 
+import fnmatch
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +11,22 @@ import numpy as np
 
 from planing.data.columns import Array, factorise, is_text
 from planing.data.folds import lay_out
+from planing.data.gathering import open_parts, read_ahead
 from planing.data.reading import Reader
-from planing.data.sample import Note, Sample, Source, as_feature
-from planing.data.selection import Names, as_names, by_position, choose_inputs, is_bookkeeping, is_glob, matching
-from planing.data.sources import adjusted, find_parts, joined
+from planing.data.sample import Note, Sample, Source, as_feature, by_content
+from planing.data.selection import (
+    NOT_PLAIN,
+    Names,
+    as_names,
+    by_position,
+    choose_inputs,
+    is_bookkeeping,
+    is_glob,
+    matching,
+)
+from planing.data.sources import adjusted, find_parts, joined, with_friends
 from planing.data.syntax import check_name, parse, split_definition
-from planing.data.tables import MAX_COLUMNS, Table, open_table
+from planing.data.tables import MAX_COLUMNS, Table
 from planing.runtime.errors import InputError, counted, listing
 from planing.runtime.seeds import derive
 
@@ -40,30 +52,36 @@ class Request:
     categorical: Names = None
     define: Definitions = None
     process: Mapping[str, Mapping[str, Any]] | None = None
+    friend: Any = None
 
 
 class Events:
     """The user's tables, opened and selected."""
 
-    def __init__(self, data: Any, request: Request, *, one_table: bool = False) -> None:
-        """`one_table` takes the data as that even where no label divides it into classes."""
+    def __init__(
+        self, data: Any, request: Request, *, variables: Names = None, with_inputs: bool = True, one_table: bool = False
+    ) -> None:
+        """`variables` and `with_inputs` say what will be read. With `one_table`, no label need divide it in classes."""
         self.request = request
         self.definitions = as_definitions(request.define)
-        parts = find_parts(data, labelled=one_table or request.label is not None)
-        self.parts = joined(adjusted(parts, request.process or {}))
-        tables = [
-            (process, part, open_table(source, part.name))
-            for process, part in enumerate(self.parts)
-            for source in part.tables
-        ]
-        self.tables: list[Table] = [table for *_, table in tables]
+        parts = adjusted(find_parts(data, labelled=one_table or request.label is not None), request.process or {})
+        self.parts = joined(with_friends(parts, request.friend))
+        opened, self._notes = open_parts(self.parts)
+        self.tables: list[Table] = [each.table for each in opened]
         self.columns = list(dict.fromkeys(name for table in self.tables for name in table.names))
         self.title = listing((table.title for table in self.tables), 3)
         known = [*self.columns, *self.definitions]
         self.categorical = matching("--categorical", self._names(request.categorical), known, self.title)
         self.where = _as_selection(request.where)
+        roles = [request.label, request.weight, request.group, request.score, self.where, *self.definitions.values()]
+        inputs = (self._names(request.inputs) or ["*"]) if with_inputs else []
+        for each in opened:
+            texts = [
+                text for text in (*roles, each.part.process.weight, each.part.process.where) if isinstance(text, str)
+            ]
+            read_ahead(each.table, [*texts, *self._names(variables)], inputs, self._names(request.exclude))
         names_only = [given for given in (request.label, request.group) if isinstance(given, str)]
-        self.reader = Reader(tables, self.definitions, self.where, [*self.categorical, *names_only])
+        self.reader = Reader(opened, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}
 
     def variable_names(self, names: Names, *, globs: bool = False) -> list[str]:
@@ -73,20 +91,26 @@ class Events:
             if globs and is_glob(name, self.columns) and self._is_pattern(name):
                 matches = matching("--each", [name], [*self.columns, *self.defined_numbers()], self.title)
                 roles = [getattr(self.request, role) for role in ("label", "weight", "group", "score")]
-                passed_over = {role for role in roles if isinstance(role, str)}.union(*(t.nested for t in self.tables))
+                named = {role for role in roles if isinstance(role, str)}
                 found += [
-                    match for match in matches if match not in passed_over and not is_bookkeeping(match)
+                    m for m in matches if m not in named and not is_bookkeeping(m) and not self.unfit(m)
                 ] or matches
             else:
                 found.append(by_position(name, self.columns))
         return list(dict.fromkeys(found))
 
     def defined_numbers(self) -> list[str]:
-        return [name for name in self.definitions if not self.reader.pieces[0].scope.is_four_vector(name)]
+        return [name for name in self.definitions if self.reader.pieces[0].scope.is_column(name)]
+
+    def unfit(self, column: str) -> str | None:
+        """Why a column is no input unless it is named in full."""
+        owners = [table for table in self.tables if column in table.names]
+        reason = next((table.passed_over[column] for table in owners if column in table.passed_over), None)
+        return NOT_PLAIN if any(table.shape(column) != "plain" for table in owners) else reason
 
     def classes(self) -> tuple[Array, list[str]]:
         if self.request.label is not None:
-            return factorise(self.reader.role("label", self.request.label))
+            return as_classes(self.reader.role("label", self.request.label))
         classes = list(dict.fromkeys(str(part.class_name) for part in self.parts))
         return self.reader.per_piece([classes.index(str(p.part.class_name)) for p in self.reader.pieces]), classes
 
@@ -114,7 +138,7 @@ class Events:
         processes = reader.per_piece([piece.process for piece in reader.pieces])
         tie_breakers = [weights, processes, *(features[name].values for name in variables)]
         layout = lay_out(
-            [features[name].values for name in inputs],
+            [feature.values for feature in by_content([features[name] for name in inputs])],
             labels,
             tie_breakers if scores is None else [*tie_breakers, scores],
             groups,
@@ -159,7 +183,7 @@ class Events:
         }
 
     def notes(self) -> list[Note]:
-        return list(self.reader.notes())
+        return [*self._notes, *self.reader.notes()]
 
     def sources(self) -> list[Source]:
         return self.reader.sources()
@@ -173,29 +197,55 @@ class Events:
         """`jet_*` is a glob and `a*b` a product."""
         factors = [factor.strip() for factor in text.split("*")]
         is_product = all(factor in self.columns or factor in self.definitions or factor.isdigit() for factor in factors)
+        if "[" in text and not fnmatch.filter(self.columns, text):
+            return False
         return bool(re.fullmatch(r"[\w.*?\[\]]+", text)) and not is_product and not re.search(r"\w\*\*\d", text)
 
+    def _is_input_pattern(self, text: str) -> bool:
+        """A name or a glob, and not an expression such as `Jet_pt[0]`."""
+        is_expression = re.search(r"[(\[+*/]", text) and not (is_glob(text, self.columns) and self._is_pattern(text))
+        return not is_expression or bool(fnmatch.filter(self.columns, text))
+
+    def _spelled_out(self, pattern: str) -> list[str]:
+        """An array stands for its cells, and a four-vector for its four numbers."""
+        scope = self.reader.pieces[0].scope
+        if pattern in self.columns:
+            return [pattern]
+        if cells := [name for name in self.columns if name.startswith(f"{pattern}[")]:
+            return cells
+        is_vector_like = (
+            pattern in scope.four_vectors or pattern in self.definitions or not self._is_input_pattern(pattern)
+        )
+        return (scope.components(pattern) if is_vector_like else None) or [pattern]
+
     def excluded(self, exclude: Names) -> list[str]:
-        return matching("--exclude", self._names(exclude), [*self.columns, *self.definitions], self.title)
+        return matching(
+            "--exclude",
+            [name for pattern in self._names(exclude) for name in self._spelled_out(pattern)],
+            [*self.columns, *self.definitions],
+            self.title,
+        )
 
     def choose_inputs(self, patterns: Names, exclude: Names) -> list[str]:
         request = self.request
         if not self.columns:
             raise InputError(f"{self.title} has no columns, or more than the limit of {MAX_COLUMNS:,}")
+        spelled = [name for pattern in self._names(patterns) for name in self._spelled_out(pattern)]
+        computed = [name for name in spelled if name not in self.columns and not self._is_input_pattern(name)]
         inputs, self.left_out = choose_inputs(
             self.columns,
-            self.defined_numbers(),
-            inputs=self._names(patterns),
-            exclude=self._names(exclude),
+            [*self.defined_numbers(), *computed],
+            inputs=spelled,
+            exclude=[name for pattern in self._names(exclude) for name in self._spelled_out(pattern)],
             roles=self.reader.roles,
-            unusable={name for table in self.tables for name in table.nested},
+            unfit=self.unfit,
             title=self.title,
         )
         for role, given in (("label", request.label), ("score", request.score)):
             if isinstance(given, str) and given in inputs:
                 raise InputError(f"{given!r} is the {role}, so it cannot be an input; take it out of --inputs")
         for table in self.tables:
-            lacking = set(inputs) - {*table.names, *self.definitions}
+            lacking = set(inputs) - {*table.names, *self.definitions, *computed}
             if lacking:
                 name = next(name for name in inputs if name in lacking)
                 owner = next(other.title for other in self.tables if name in other.names)
@@ -206,6 +256,20 @@ class Events:
                     + (f" (it lacks {listing(sorted(lacking))})" if len(lacking) > 1 else "")
                 )
         return inputs
+
+
+def as_classes(labels: Array) -> tuple[Array, list[str]]:
+    codes, names = factorise(labels)
+    spellings: dict[str, str] = {}
+    for name in names if is_text(labels) and len(names) <= MAX_CLASSES else ():
+        # Single letters, such as b and B, are different things to a physicist.
+        if (other := spellings.setdefault(name.strip().lower(), name)) != name and len(name) > 1:
+            raise InputError(
+                f"the label has both {other!r} and {name!r}, which may be one class or two; correct the spelling, "
+                f"or make the classes with a comparison, as in "
+                f"--label 'COLUMN in ({json.dumps(other)}, {json.dumps(name)})'"
+            )
+    return codes, names
 
 
 def as_definitions(define: Definitions) -> dict[str, str]:

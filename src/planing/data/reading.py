@@ -1,6 +1,6 @@
 """Reading the columns that a study needs from every part, and joining them."""
 
-import math
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,11 +11,14 @@ import numpy as np
 from planing.data.arithmetic import real
 from planing.data.columns import Array, is_missing, is_text
 from planing.data.expressions import Scope
+from planing.data.formats.memory import as_column
+from planing.data.gathering import Opened
+from planing.data.normalising import GENERATOR_WEIGHT, process_scale
 from planing.data.sample import Note, Source
 from planing.data.selection import by_position
 from planing.data.sources import Part
-from planing.data.tables import Table, as_column
-from planing.runtime.errors import InputError, counted
+from planing.data.tables import Table
+from planing.runtime.errors import InputError, counted, listing
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Reader:
 
     def __init__(
         self,
-        tables: Sequence[tuple[int, Part, Table]],
+        tables: Sequence[Opened],
         definitions: Mapping[str, str],
         where: str | None,
         categorical: Sequence[str],
@@ -56,7 +59,8 @@ class Reader:
         """The columns that the label, weight, group or score is made from."""
         self.rows = 0
         self._counts: dict[tuple[str, str], Counter[int]] = {}
-        for process, part, table in tables:
+        self._notes: dict[Note, None] = {}
+        for process, part, table in ((each.process, each.part, each.table) for each in tables):
             piece = Piece(part, Scope(table, definitions, categorical), process, self.rows)
             piece.kept = np.arange(table.rows)
             self.pieces.append(piece)
@@ -83,16 +87,18 @@ class Reader:
         return self._join([self._role(piece, role, given)[piece.kept] for piece in self.pieces], role)
 
     def weights(self, given: Any) -> Array:
-        unscaled = []
-        for piece in self.pieces:
-            own = piece.part.process.weight
-            chosen = given if own is None else own
-            values = np.ones(piece.table.rows) if chosen is None else self._role(piece, "weight", chosen, own)
-            unscaled.append(self._numbers(values, "the weight"))
-        scales = {process: self._scale(process, unscaled) for process in {piece.process for piece in self.pieces}}
-        return np.concatenate(
-            [values[piece.kept] * scales[piece.process] for piece, values in zip(self.pieces, unscaled, strict=True)]
-        )
+        scaled: list[Array] = []
+        for _, group in itertools.groupby(self.pieces, lambda piece: piece.process):
+            pieces = list(group)
+            part = pieces[0].part
+            chosen = given if part.process.weight is None else part.process.weight
+            unscaled = [self._numbers(self._weights(piece, chosen), "the weight") for piece in pieces]
+            siblings = any(p.part is not part and p.part.class_name == part.class_name for p in self.pieces)
+            tables = [piece.table for piece in pieces]
+            scale = process_scale(part, tables, unscaled, chosen, has_siblings=siblings and bool(part.class_name))
+            self._notes |= dict.fromkeys(filter(None, [scale.note]))
+            scaled += [piece.selected(values) * scale.factor for piece, values in zip(pieces, unscaled, strict=True)]
+        return np.concatenate(scaled)
 
     def per_piece(self, values: Sequence[int]) -> Array:
         return np.repeat(values, [len(piece.kept) for piece in self.pieces])
@@ -101,8 +107,16 @@ class Reader:
         return [Source(p.table.title, p.part.name, p.table.rows, len(p.kept)) for p in self.pieces]
 
     def notes(self) -> Iterator[Note]:
+        yield from self._notes
+        # The components of an object that is not there are all missing on the same rows.
+        alike: dict[tuple[str, int], list[str]] = {}
         for (code, subject), counts in self._counts.items():
-            yield Note(code, _MESSAGES[code].format(subject=subject, rows=counted(counts.total(), "row")))
+            alike.setdefault((code, counts.total()), []).append(subject)
+        for (code, rows), subjects in alike.items():
+            for subject in (
+                [f"Each of {listing(subjects)}"] if code == "missing-values" and len(subjects) > 1 else subjects
+            ):
+                yield Note(code, _MESSAGES[code].format(subject=subject, rows=counted(rows, "row")))
         for name in sorted({p.part.name for p in self.pieces} - {p.part.name for p in self.pieces if len(p.kept)}):
             yield Note("empty-process", f"No row of {name} is selected, so it takes no part.")
 
@@ -141,19 +155,16 @@ class Reader:
             )
         return values
 
-    def _scale(self, process: int, weights: Sequence[Array]) -> float:
-        own = [(piece.part, w) for piece, w in zip(self.pieces, weights, strict=True) if piece.process == process]
-        part = own[0][0]
-        if part.process.cross_section is None:
-            return part.process.scale
-        # An exact sum does not depend on the order of the rows.
-        total = math.fsum(np.concatenate([values for _, values in own]))
-        if not 0 < total < math.inf:
-            raise InputError(
-                f"the weights of {part.name!r} sum to {total:g} before the selection, so they cannot be "
-                "normalised to a cross-section; check its weight, or give it a scale"
-            )
-        return part.process.scale * part.process.cross_section / total
+    def _weights(self, piece: Piece, chosen: Any) -> Array:
+        table = piece.table
+        if chosen is None and table.own_weight:
+            message = "Les Houches events have the weights in their files; pass --weight 1 to ignore those."
+            self._notes[Note("file-weights", message)] = None
+            chosen = table.own_weight
+        elif chosen is None and GENERATOR_WEIGHT in table.names:
+            message = f"The events are unweighted, but have a {GENERATOR_WEIGHT}; pass it as --weight to use it."
+            self._notes[Note("unused-weights", message)] = None
+        return np.ones(table.rows) if chosen is None else self._role(piece, "weight", chosen, piece.part.process.weight)
 
     def _count(self, code: str, subject: str, piece: Piece, rows: int) -> None:
         if rows:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from planing.data.columns import Array, factorise, is_text
+from planing.data.folds import content_key
 from planing.runtime.errors import InputError
 
 MAX_CATEGORIES = 1000
@@ -19,9 +20,11 @@ class Feature:
     name: str
     values: Array
     levels: tuple[str, ...] | None = None
+    key: int = 0
+    """A hash of all its values, in any order."""
 
     def take(self, rows: Array) -> "Feature":
-        return Feature(self.name, self.values[rows], self.levels)
+        return replace(self, values=self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Sample:
     def fingerprint(self) -> str:
         """A digest of the values in use, whatever the order of the rows."""
         digest = hashlib.sha256()
-        features = (*self.inputs, *self.variables.values(), *([self.score] if self.score else []))
+        features = (*by_content(self.inputs), *self.variables.values(), *([self.score] if self.score else []))
         for values in (self.labels, self.weights, self.units, *(feature.values for feature in features)):
             digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()
@@ -82,14 +85,21 @@ class Sample:
 
 def as_feature(name: str, values: Array, *, categorical: bool) -> Feature:
     if not (categorical or is_text(values)):
-        return Feature(name, values if values.dtype == np.float32 else values.astype(np.float64, copy=False))
+        values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+        return Feature(name, values, key=content_key(values))
     codes, levels = factorise(values)
     if len(levels) > MAX_CATEGORIES:
         raise InputError(
             f"{name!r} has {len(levels):,} categories, such as {levels[0][:40]!r}, and the limit is "
             f"{MAX_CATEGORIES:,}; if it is an identifier, leave it out with --exclude"
         )
-    return Feature(name, np.where(codes < 0, np.nan, codes).astype(np.float32), tuple(levels))
+    values = np.where(codes < 0, np.nan, codes).astype(np.float32)
+    return Feature(name, values, tuple(levels), content_key(values))
+
+
+def by_content(features: Iterable[Feature]) -> tuple[Feature, ...]:
+    """In an order that is the same however a format names and arranges its columns."""
+    return tuple(sorted(features, key=lambda feature: feature.key))
 
 
 def names_of(features: Iterable[Feature]) -> list[str]:

@@ -3,7 +3,7 @@
 import fnmatch
 import numbers
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from planing.data.syntax import split_commas
 from planing.runtime.errors import InputError, suggestion
 
 Names = str | int | Iterable[Any] | None
+
+NOT_PLAIN = "not one number a row"
 
 _BOOKKEEPING = re.compile(
     r"(event|evt|run|entry|row|channel|mc_?channel|dataset)_?(id|idx|index|number|num|no|nr)|event|evt|run|entry"
@@ -69,7 +71,7 @@ def choose_inputs(
     inputs: Sequence[str],
     exclude: Sequence[str],
     roles: Mapping[str, str],
-    unusable: Collection[str],
+    unfit: Callable[[str], str | None],
     title: str,
 ) -> tuple[list[str], dict[str, str]]:
     """The inputs, and the reason for each column that a glob or the default passed over.
@@ -85,14 +87,15 @@ def choose_inputs(
             continue
         matches = matching("--inputs", [pattern], columns, title)
         reasons = {name: "bookkeeping or truth" for name in matches if is_bookkeeping(name)}
+        reasons |= {name: reason for name in matches if (reason := unfit(name))}
         if inputs and len(reasons) == len(matches):
-            reasons = {}
-        reasons |= {name: "not one number a row" for name in matches if name in unusable}
+            reasons = {name: reason for name, reason in reasons.items() if reason == NOT_PLAIN}
         reasons |= {name: roles[name] for name in matches if name in roles}
         left_out |= reasons
         chosen += [name for name in matches if name not in reasons]
     excluded = set(matching("--exclude", exclude, everything, title))
     chosen = [name for name in dict.fromkeys(chosen) if name not in excluded]
     if not chosen:
-        raise InputError(f"no column of {title} is left as an input; name some with --inputs")
+        example = next((f", such as '{name}[0]'" for name, reason in left_out.items() if reason == NOT_PLAIN), "")
+        raise InputError(f"no column of {title} is left as an input; name some with --inputs{example}")
     return chosen, {name: reason for name, reason in left_out.items() if name not in chosen}

@@ -1,6 +1,7 @@
 """From what the user passed to a list of parts, each a table with its class and process."""
 
 import glob
+import itertools
 import math
 import numbers
 import os
@@ -12,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from planing.data.tables import format_of
-from planing.runtime.errors import InputError, suggestion
+from planing.data.formats.memory import is_awkward
+from planing.data.formats.opening import Location, is_tree, locate
+from planing.runtime.errors import InputError, counted, suggestion
 
 _NO_CLASSES = (
     "nothing says which class each event is in; pass label= with a column or an array, "
@@ -38,7 +40,10 @@ class Process:
     scale : float, optional
         Multiplies the weights.
     cross_section : float, optional
-        The weights are scaled so that they sum to this before any selection.
+        The weights are scaled so that they sum to this before any selection. For NanoAOD the sum is taken from
+        the ``Runs`` tree.
+    friend : path, glob or list, optional
+        Further columns for the same rows: one table for each of ``source``.
 
     Examples
     --------
@@ -55,6 +60,7 @@ class Process:
     where: str | None = None
     scale: float = 1.0
     cross_section: float | None = None
+    friend: Any = None
 
     def __post_init__(self) -> None:
         for option, value in (("scale", self.scale), ("cross_section", self.cross_section)):
@@ -70,6 +76,8 @@ class Part:
     class_name: str | None
     tables: tuple[Any, ...]
     process: Process
+    friends: tuple[tuple[Any, ...], ...] = ()
+    """For each table."""
 
 
 def find_parts(data: Any, *, labelled: bool) -> list[Part]:
@@ -88,7 +96,7 @@ def find_parts(data: Any, *, labelled: bool) -> list[Part]:
 def has_classes(data: Any) -> bool:
     """Whether the data is several classes, by the names of its files or its keys, and not one table."""
     if isinstance(data, Mapping):
-        return len(data) > 1 and not _is_columns(data)
+        return not is_tree(data) and len(data) > 1 and not _is_columns(data)
     if not all(_is_path(item) or isinstance(item, Process) for item in _items(data)):
         return False
     return len({part.class_name for item in _items(data) for part in _unnamed_parts(item, labelled=True)}) > 1
@@ -97,7 +105,7 @@ def has_classes(data: Any) -> bool:
 def adjusted(parts: list[Part], process: Mapping[str, Mapping[str, Any]]) -> list[Part]:
     """Apply settings that name a process, as `--process` gives them."""
     names = [part.name for part in parts]
-    keys = ("weight", "where", "scale", "cross_section")
+    keys = ("weight", "where", "scale", "cross_section", "friend")
     for name, settings in process.items():
         if name not in names:
             raise InputError(f"there is no process {name!r}; {suggestion(name, names)}")
@@ -113,19 +121,67 @@ def joined(parts: list[Part]) -> list[Part]:
         part.class_name or part.process.scale != 1 for part in parts
     ):
         return parts
-    return [replace(parts[0], tables=tuple(table for part in parts for table in part.tables))]
+    tables, friends = (tuple(each for part in parts for each in getattr(part, key)) for key in ("tables", "friends"))
+    return [replace(parts[0], tables=tables, friends=friends)]
+
+
+def with_friends(parts: list[Part], friend: Any) -> list[Part]:
+    """Friends go to the tables in turn: those of a process or class if they name one, and otherwise all."""
+    places = [(part, table) for part in parts for table in part.tables]
+    found: list[list[Any]] = [[] for _ in places]
+    named: list[tuple[str | None, Any]]
+    if isinstance(friend, Mapping) and not _is_columns(friend):
+        named = [(str(name), item) for name, value in friend.items() for item in _items(value)]
+    else:
+        named = [
+            split_name(item) if isinstance(item, str) else (None, item)
+            for item in ([] if friend is None else _items(friend))
+        ]
+    named += [
+        (part.name, item) for part in parts if part.process.friend is not None for item in _items(part.process.friend)
+    ]
+    for name in dict.fromkeys(name for name, _ in named):
+        tables = [
+            table for owner, item in named if owner == name for table in (_expand(item) if _is_path(item) else [item])
+        ]
+        own = [index for index, (part, _) in enumerate(places) if name in (None, part.name)]
+        own = own or [index for index, (part, _) in enumerate(places) if name == part.class_name]
+        if not own:
+            raise InputError(
+                f"--friend: there is no process or class {name!r}; {suggestion(str(name), [p.name for p in parts])}"
+            )
+        if len(tables) % len(own):
+            raise InputError(
+                f"there are {len(own)} tables{f' in {name}' if name else ''} and {counted(len(tables), 'friend')}; "
+                "give a friend for each, in the same order, or name its process as in --friend NAME=PATH"
+            )
+        for index, table in zip(itertools.cycle(own), tables):
+            found[index].append(table)
+    friends = iter(map(tuple, found))
+    return [replace(part, friends=tuple(itertools.islice(friends, len(part.tables)))) for part in parts]
+
+
+def split_name(text: str) -> tuple[str | None, str]:
+    """The two sides of `NAME=PATH`. A folder such as `year=2018` is a path."""
+    name, equals, pattern = text.partition("=")
+    is_named = equals and name and os.sep not in name and not os.path.exists(Path(text).parts[0])  # noqa: PTH110
+    return (name, pattern) if is_named else (None, text)
 
 
 def paths_of(parts: Sequence[Part]) -> list[Path]:
-    return [table for part in parts for table in part.tables if isinstance(table, Path)]
+    tables = [table for part in parts for table in (*part.tables, *itertools.chain(*part.friends))]
+    return [path for table in tables if isinstance(table, Location) for path in table.files]
 
 
-def paths_in(files: Sequence[str]) -> list[Path]:
-    return paths_of([part for item in files for part in _unnamed_parts(item, labelled=True)])
-
-
-def stem(path: Path) -> str:
-    return path.name[: path.name.lower().rfind(format_of(path))] if format_of(path) else path.name
+def input_paths(arguments: Mapping[str, Any]) -> list[Path]:
+    """The files that a verb with these arguments would read."""
+    parts = adjusted(find_parts(arguments["data"], labelled=True), arguments.get("process") or {})
+    others = [Path(arguments[key]) for key in ("model", "planer") if _is_path(arguments.get(key))]
+    try:
+        return [*paths_of(with_friends(parts, arguments.get("friend"))), *others]
+    except InputError:
+        # A friend may name a class, which only the verb works out.
+        return [*paths_of(parts), *others]
 
 
 def _is_path(value: Any) -> bool:
@@ -134,6 +190,8 @@ def _is_path(value: Any) -> bool:
 
 def _is_columns(data: Mapping[Any, Any]) -> bool:
     """Whether a dict is one table's columns, and not classes with their events."""
+    if is_tree(data):
+        return True
 
     def is_column(value: Any) -> bool:
         if isinstance(value, list | tuple):
@@ -144,7 +202,9 @@ def _is_columns(data: Mapping[Any, Any]) -> bool:
 
 
 def _is_source(value: Any) -> bool:
-    is_table = isinstance(value, Process | Mapping) or hasattr(type(value), "columns")
+    is_table = isinstance(value, Process | Mapping) or hasattr(type(value), "columns") or is_tree(value)
+    if is_awkward(value):
+        return bool(value.fields)
     return is_table or _is_path(value) or getattr(value, "ndim", 0) >= 2
 
 
@@ -154,56 +214,58 @@ def _items(value: Any) -> list[Any]:
 
 
 def _unnamed_parts(item: Any, labelled: bool) -> list[Part]:
-    if isinstance(item, str) and not Path(item).exists():
-        name, equals, pattern = item.partition("=")
-        if equals and name and os.sep not in name:
-            return [_part(name, pattern)]
+    if isinstance(item, str) and (named := split_name(item))[0]:
+        return [_part(*named)]
     if _is_path(item):
-        return [_part(None, path) for path in _expand(item)]
+        return [_part(None, location) for location in _expand(item)]
     part = _part(None, item)
-    if not labelled and not (isinstance(item, Process) and (item.name or isinstance(part.tables[0], Path))):
+    if not labelled and not (isinstance(item, Process) and (item.name or isinstance(part.tables[0], Location))):
         raise InputError(_NO_CLASSES)
     return [part]
 
 
 def _part(class_name: str | None, item: Any) -> Part:
     process = item if isinstance(item, Process) else Process(item)
-    sources = _items(process.source)
+    sources: list[Any] = [process.source] if isinstance(process.source, Location) else _items(process.source)
     tables = tuple(table for source in sources for table in (_expand(source) if _is_path(source) else [source]))
     if not tables:
         raise InputError(f"the process {process.name or class_name!r} has no files; give at least one")
-    from_file = stem(Path(sources[0])).strip("*?_-. ") if _is_path(sources[0]) else None
+    first = locate(sources[0]) if _is_path(sources[0]) else sources[0]
+    from_file = first.stem.strip("*?_-. ") if isinstance(first, Location) else None
     name = process.name or from_file or class_name or "the table"
-    if class_name is None and isinstance(tables[0], Path):
+    if class_name is None and isinstance(tables[0], Location):
         return Part(name, name, tables, replace(process, name=None))
     return Part(name, class_name or name, tables, replace(process, name=name))
 
 
-def _expand(pattern: str | os.PathLike[str]) -> list[Path]:
-    path = Path(pattern).expanduser()
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; give its files, for example as 'NAME={path}/*.parquet'")
-    if path.exists():
-        return [path]
+def _expand(pattern: str | os.PathLike[str]) -> list[Location]:
+    location = locate(pattern)
+    path = location.path
+    if "://" in os.fspath(pattern):
+        raise InputError(f"{pattern} is not a local file; copy it here first, with xrdcp or the like")
+    if os.path.exists(path):  # noqa: PTH110 (it never raises)
+        return [location]
     matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 (the pattern may be absolute)
     if not matches:
-        nearby = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        nearby = [entry.name for entry in path.parent.iterdir()] if os.path.isdir(path.parent) else []  # noqa: PTH112
         hint = suggestion(path.name, sorted(nearby))
         raise InputError(f"no file {path}; {hint if hint.endswith('?') else 'check the path'}")
-    return [Path(match) for match in matches]
+    return [Location(Path(match), location.part) for match in matches]
 
 
 def _refuse_repeats(parts: Sequence[Part]) -> None:
     seen = set()
     for part in parts:
-        for path in paths_of([part]):
-            key = (part.class_name, part.process.where, path.resolve())
+        for table in (table for table in part.tables if isinstance(table, Location)):
+            key = (part.class_name, part.process.where, table.path.resolve(), table.part)
             if key in seen:
-                raise InputError(f"{path} is given twice; give each file once")
+                raise InputError(f"{table} is given twice; give each file once")
             seen.add(key)
 
 
 def _with_distinct_names(parts: list[Part]) -> list[Part]:
+    stems = Counter(part.name for part in parts)
+    parts = [_named_by_tree(part) if stems[part.name] > 1 else part for part in parts]
     by_stem = Counter(part.class_name for part in parts if part.class_name and part.process.name is None)
     for name, count in by_stem.items():
         if count > 1:
@@ -214,3 +276,13 @@ def _with_distinct_names(parts: list[Part]) -> list[Part]:
         counts[part.name] += 1
         renamed.append(replace(part, name=f"{part.name}_{counts[part.name]}") if totals[part.name] > 1 else part)
     return renamed
+
+
+def _named_by_tree(part: Part) -> Part:
+    table = part.tables[0]
+    if not isinstance(table, Location) or table.part is None or part.name != table.stem:
+        return part
+    name = table.part.strip("/").replace("/", "_")
+    return replace(
+        part, name=name, class_name=name if part.class_name and part.process.name is None else part.class_name
+    )

@@ -16,7 +16,7 @@ MAX_DEPTH = 200
 _ALLOWED: tuple[Any, ...] = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.Attribute, ast.Name),
     *(ast.Constant, ast.keyword, ast.Load, ast.And, ast.Or, ast.Not, ast.USub, ast.UAdd, ast.Invert),
-    *(ast.In, ast.NotIn, *ARITHMETIC, *BITWISE, *COMPARISONS),
+    *(ast.Subscript, ast.In, ast.NotIn, *ARITHMETIC, *BITWISE, *COMPARISONS),
 )
 _OTHER_LANGUAGES = {"&&": "write 'and' for &&", "||": "write 'or' for ||", "::": "write sqrt for TMath::Sqrt"}
 
@@ -37,6 +37,37 @@ def parse(text: str) -> ast.expr:
     except InputError as error:
         raise InputError(f"{quoted(text)} is not allowed: {error}") from None
     return tree
+
+
+def whole_number(node: ast.AST | None) -> int | None:
+    """The value of a whole number that is written out."""
+    match node:
+        case ast.Constant(value=int(value)) if value < 2**62 and not isinstance(value, bool):
+            return value
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as constant) if whole_number(constant) is not None:
+            return -int(constant.value)  # type: ignore[arg-type]
+    return None
+
+
+def spelling(node: ast.AST) -> str | None:
+    """The column that `Jet.PT` or `X[3]` would be, if there were one of that name."""
+    match node:
+        case ast.Name(id=name) | ast.Call(func=ast.Name(id="col"), args=[ast.Constant(value=str(name))]):
+            return name
+        case ast.Attribute(value=owner, attr=name) if start := spelling(owner):
+            return f"{start}.{name}"
+        case ast.Subscript(value=owner, slice=index) if start := spelling(owner):
+            axes = [whole_number(axis) for axis in (index.elts if isinstance(index, ast.Tuple) else [index])]
+            return None if None in axes else f"{start}[{','.join(map(str, axes))}]"
+    return None
+
+
+def mentioned(text: str) -> set[str]:
+    """The names that some text could use, as a column's name or as an expression."""
+    try:
+        return {text, *filter(None, map(spelling, ast.walk(parse(text))))}
+    except InputError:
+        return {text}
 
 
 def quoted(text: str) -> str:
@@ -81,8 +112,14 @@ def _check(node: ast.AST, source: bytes, depth: int) -> None:
     match node:
         case ast.Constant(value=value) if not isinstance(value, int | float | str):
             raise InputError(f"{value!r} is neither a real number nor text")
-        case ast.Attribute(attr=name) if name not in PROPERTIES:
+        case ast.Attribute(attr=name) if name.startswith("_"):
             raise InputError(f"a four-vector has no {name!r}; {suggestion(name, PROPERTIES)}")
+        case ast.Subscript(value=subject, slice=ast.Slice(lower=lower, upper=upper, step=step)):
+            if step or any(end and whole_number(end) is None for end in (lower, upper)):
+                raise InputError("a slice takes whole numbers and no step, as in Jet[:2]")
+            children = [subject]
+        case ast.Subscript(value=subject, slice=ast.Tuple(elts=axes)) if None not in map(whole_number, axes):
+            children = [subject]
         case ast.Call():
             _check_call(node)
         case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[ast.Tuple(elts=items) | ast.List(elts=items)]):

@@ -1,6 +1,7 @@
 """LightGBM and XGBoost, as boosters or in their scikit-learn wrappers."""
 
 import json
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from planing.runtime.errors import InputError
 class _Booster(Model):
     only_reads = True
     kind: str
+    gives_raw_scores = False
     categories: Sequence[int] = ()
     """The columns that were pandas categories in training. An array would be read as their codes."""
 
@@ -28,7 +30,13 @@ class _Booster(Model):
         raise NotImplementedError
 
     def calls(self) -> dict[str, Callable[[Any], Any]]:
-        return self.wrapper.calls() if self.wrapper else {self.kind: self.predict}
+        if not self.wrapper:
+            return {self.kind: self.predict}
+        calls = self.wrapper.calls()
+        # The wrapper's predict_proba hands on whatever the objective gives.
+        if self.gives_raw_scores and PROBABILITIES in calls:
+            return {SCORES: calls.pop(PROBABILITIES)} | calls
+        return calls
 
     def frozen(self) -> Any:
         return self.wrapper.frozen() if self.wrapper else super().frozen()
@@ -50,7 +58,7 @@ class LightGBM(_Booster):
         header = wrapped.dump_model(num_iteration=1)
         objective = header.get("objective", "custom").split()[0]
         is_probability = objective in ("binary", "multiclass", "cross_entropy")
-        is_score = objective in ("multiclassova", "lambdarank", "rank_xendcg")
+        self.gives_raw_scores = is_score = objective in ("multiclassova", "lambdarank", "rank_xendcg")
         self.kind = (
             PROBABILITIES if is_probability else SCORES if is_score else UNKNOWN if objective == "custom" else VALUES
         )
@@ -94,7 +102,9 @@ class XGBoost(_Booster):
         super().__init__(wrapped, wrapper)
         self.names, self.width = real_names(wrapped.feature_names), wrapped.num_features()
         self.categories = [index for index, kind in enumerate(wrapped.feature_types or ()) if kind == "c"]
-        objective = json.loads(wrapped.save_config())["learner"]["objective"]["name"]
+        learner = json.loads(wrapped.save_config())["learner"]
+        objective, self.is_linear = learner["objective"]["name"], learner["gradient_booster"]["name"] == "gblinear"
+        self.gives_raw_scores = objective == "binary:logitraw"
         kinds = dict.fromkeys(("binary:logistic", "multi:softprob"), PROBABILITIES)
         kinds |= {"binary:logitraw": LOGITS, "multi:softmax": LOGITS, "binary:hinge": LABELS, "reg:logistic": UNKNOWN}
         self.kind = kinds.get(objective, SCORES if objective.startswith("rank:") else VALUES)
@@ -103,6 +113,10 @@ class XGBoost(_Booster):
         self.rounds = (0, 0 if best is None else int(best) + 1)
 
     def predict(self, batch: Any) -> Any:
+        if self.is_linear:
+            return self.wrapped.predict(
+                sys.modules["xgboost"].DMatrix(batch), self.kind == LOGITS, validate_features=False
+            )
         form = "margin" if self.kind == LOGITS else "value"
         return self.wrapped.inplace_predict(batch, iteration_range=self.rounds, predict_type=form)
 

@@ -1,5 +1,6 @@
 """scikit-learn's estimators and pipelines, and whatever follows their protocol."""
 
+import functools
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +52,7 @@ class Estimator(Model):
         if names is None:
             has_no_names = self.width is not None and inputs.kind in ("frame", "file", "dict")
             return [inputs.matrix, inputs.container] if has_no_names else super().feeds(inputs)
-        as_trained: Feed = lambda batch: inputs.frame(batch, names)  # noqa: E731
+        as_trained = functools.partial(inputs.frame, names=names)
         if inputs.kind != "frame" or [self.spelling(name) for name in inputs.names] != names:
             return [as_trained]
         return [inputs.container, as_trained]

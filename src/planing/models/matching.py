@@ -23,8 +23,9 @@ def model_inputs(
     """The selected rows. `option` is the flag for `inputs`. An `encoded` model's own columns are not the data's."""
     names, width = (None, None) if encoded else (model.names, model.width)
     sources = [table.native for table in events.tables]
-    if not as_names(inputs) and not as_names(exclude) and _is_shaped(sources[0]):
-        found = _taken_whole(events, sources)
+    is_whole = set(as_names(inputs)) <= (sources[0].keys() if isinstance(sources[0], Mapping) else set())
+    if is_whole and not as_names(exclude) and _is_shaped(sources[0]):
+        found = _taken_whole(events, sources, as_names(inputs))
         # A network with several inputs picks its own from a dict.
         if found.kind == "array":
             _check_width(width, found.names, events, option)
@@ -96,10 +97,13 @@ def _check_width(width: int | None, columns: Sequence[str], events: Events, opti
         )
 
 
-def _taken_whole(events: Events, sources: Sequence[Any]) -> Inputs:
+def _taken_whole(events: Events, sources: Sequence[Any], named: Sequence[str]) -> Inputs:
     if isinstance(sources[0], Mapping):
-        keys = [key for key in sources[0] if str(key) not in events.reader.roles]
-        return containers.from_dict({key: _joined(events, [source[key] for source in sources]) for key in keys})
+        keys = named or [key for key in sources[0] if str(key) not in events.reader.roles]
+        arrays = {key: _joined(events, [source[key] for source in sources]) for key in keys}
+        # A file must give its one array a name, and the model has no use for that.
+        is_bare = len(arrays) == 1 and paths_of(events.parts)
+        return containers.from_array(*arrays.values()) if is_bare else containers.from_dict(arrays)
     return containers.from_array(_joined(events, sources))
 
 
@@ -107,7 +111,15 @@ def _taken(events: Events, sources: Sequence[Any], columns: Sequence[str]) -> In
     first, tables = sources[0], events.tables
     is_alike = all(type(source) is type(first) for source in sources)
     is_stored = all(table.names.count(name) == 1 for table in tables for name in columns)
-    if first is not None and is_alike and is_stored:
+    is_file_of_columns = isinstance(first, Mapping) and bool(paths_of(events.parts))
+    is_plain = all(table.shape(name) == "plain" for table in tables for name in columns if name in table.names)
+    if (
+        first is not None
+        and is_alike
+        and is_stored
+        and not is_file_of_columns
+        and (is_plain or not isinstance(first, Mapping))
+    ):
         if isinstance(first, Mapping):
             keys = {str(key): key for key in first}
             return containers.from_dict({keys[c]: _joined(events, [s[keys[c]] for s in sources]) for c in columns})

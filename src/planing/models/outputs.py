@@ -40,7 +40,7 @@ class Outputs:
 
     def ranking(self) -> Array:
         """Orders the rows by how likely each class is, or with two classes the second."""
-        if self.raw.ndim == 1 or self.kind == PROBABILITIES:
+        if self.raw.ndim == 1 or self.kind == PROBABILITIES or (self.kind == SCORES and self.count > 2):
             return self.raw[:, 1] if self.raw.shape[1:] == (2,) else self.raw
         return self.raw[:, 1] - self.raw[:, 0] if self.count == 2 else self.log_probabilities()
 
@@ -107,6 +107,18 @@ def class_positions(labels: Sequence[str], count: int, own: Sequence[Any] | None
             f"the label has {len(names)} classes ({listing(labels)}) but the model tells {count} apart; "
             "check --label, or select the model's classes with --where"
         )
+    if count > 2 and set(labels) <= {"False", "True"}:
+        raise InputError(
+            f"the label is true or false, but the model tells {count} classes apart; give each row's own class, "
+            "or pass a function that returns the one class's output"
+        )
+    if (
+        own
+        and given
+        and set(map(name_of, given)) == set(map(name_of, own)) != set(map(str, range(count)))
+        and list(map(name_of, given)) != list(map(name_of, own))
+    ):
+        raise InputError(f"the model's own order is {listing(own)}, not {listing(given)}; leave out --classes")
     if given and (len(given) != count or len(set(given)) != count):
         raise InputError(f"--classes must name each of the model's {count} classes once, not {listing(given)}")
     orders = [given] if given else [own] if own else [range(count), *([(-1, 1)] if count == 2 else [])]

@@ -1,5 +1,6 @@
 """Calling a model on batches, and checking what comes back."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -71,13 +72,15 @@ class Runner:
                 return kind
         raise InputError(f"the model gives {listing(self.calls)}, not {outputs}; correct --outputs, or leave it out")
 
-    def class_names(self, outputs: Outputs) -> list[Any] | None:
-        """The model's own, in the order of these outputs. One that also predicts labels shows them that way."""
-        if self.model.classes is None and LABELS in self.calls:
-            decisions = outputs.decisions(0.5 if outputs.kind == PROBABILITIES else 0)
-            pairs = sorted(set(zip(decisions.tolist(), self.clean(LABELS).tolist(), strict=True)))
-            if [position for position, _ in pairs] == list(range(outputs.count)):
-                return [label for _, label in pairs]
+    def class_names(self, outputs: Outputs, call: str) -> list[Any] | None:
+        """The model's own, in the order of these outputs. If their kind is unknown, its labels are the better guide."""
+        if call == UNKNOWN and LABELS in self.calls:
+            decisions, labels = outputs.decisions(0.5 if outputs.kind == PROBABILITIES else 0), self.clean(LABELS)
+            votes = [
+                Counter(labels[decisions == position].tolist()).most_common(1) for position in range(outputs.count)
+            ]
+            if len(names := list(dict.fromkeys(vote[0][0] for vote in votes if vote))) == outputs.count:
+                return names
         return self.model.classes
 
     def parts(self, rows: int) -> Iterator[slice]:

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from planing.data.formats.opening import locate
 from planing.data.sample import Note, Source
 from planing.results.base import FIGURES, Result
 
@@ -77,6 +78,7 @@ class CorruptResult(Result):
     sources: list[Source] = field(default_factory=list)
     fingerprint: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    study: dict[str, Any] = field(default_factory=dict)
 
     def to_frame(self) -> "pd.DataFrame":
         """A pandas frame with a line for each row of the result."""
@@ -103,4 +105,4 @@ class CorruptResult(Result):
         return corruption_figure({"": self})
 
     def _input_paths(self) -> list[Path]:
-        return [Path(self.model), *(Path(source.name) for source in self.sources)]
+        return [Path(self.model), *(locate(source.name).path for source in self.sources)]

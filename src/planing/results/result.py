@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from planing.data.formats.opening import locate
 from planing.data.sample import Note, Source
 from planing.results.base import Result
 from planing.results.rows import Row, Sculpting, Yield
@@ -35,6 +36,7 @@ class PlaneResult(Result):
     sources: list[Source] = field(default_factory=list)
     fingerprint: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    study: dict[str, Any] = field(default_factory=dict)
 
     def to_frame(self) -> "pd.DataFrame":
         """A pandas frame with a line for each row of the result and each probe."""
@@ -60,4 +62,4 @@ class PlaneResult(Result):
         return report(self)
 
     def _input_paths(self) -> list[Path]:
-        return [Path(str(self.options.get("model"))), *(Path(source.name) for source in self.sources)]
+        return [Path(str(self.options.get("model"))), *(locate(source.name).path for source in self.sources)]

@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from planing.data.sample import Note
 from planing.results.rows import Closure
 from planing.results.terminal import closure_text
-from planing.results.text import bullets, table, text
+from planing.results.text import as_text, bullets, table, text
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class ClassWeights:
     effective_after: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class WeightsReport:
     variables: list[str]
     classes: list[ClassWeights]
@@ -36,7 +36,10 @@ class WeightsReport:
     def to_dict(self) -> dict[str, Any]:
         return {"format": 1, "kind": "weights", **asdict(self)}
 
-    def __rich__(self) -> RenderableType:
+    def __repr__(self) -> str:
+        return as_text(self._report())
+
+    def _report(self) -> RenderableType:
         return Group(*self._parts())
 
     def _parts(self) -> Iterator[RenderableType]:

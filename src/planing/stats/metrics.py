@@ -44,6 +44,8 @@ class Metric:
     scorer: Callable[[Truth], Scorer]
     """Does what depends only on the truth once, and returns a function of the predictions."""
     higher_is_better: bool
+    is_own: bool = False
+    """A user's function, whose terms are those of blocks and not of rows."""
 
 
 def _mean(values: Array, shares: Array) -> Scored:

@@ -94,7 +94,7 @@ class Planer(BaseEstimator):  # type: ignore[misc]
 
     def fit_weights(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Array:
         """Fit, and return each row's final weight: ``sample_weight`` times its cross-fitted planing factor."""
-        events = Events(X, self._request(y, sample_weight, groups))
+        events = Events(X, self._request(y, sample_weight, groups), variables=self.variables, with_inputs=False)
         fit = fit_planer(
             events,
             self.variables,
@@ -113,7 +113,7 @@ class Planer(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         fitted = self.fitted_
         request = replace(self._request(y, sample_weight), define=fitted.definitions, categorical=fitted.categorical)
-        events = Events(X, request)
+        events = Events(X, request, variables=fitted.variables, with_inputs=False)
         weights = events.reader.weights(sample_weight)
         factors, notes = fitted.factors(events)
         _warn(notes)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from planing import InputError
-from planing.data.tables import open_table
+from planing.data.formats.opening import open_table
 
 X = [0.5, -1.25, 3.0] * 20
 CLEAN = "m,M,kind\n" + "".join(f"{x},{row},{'sb'[row % 2]}\n" for row, x in enumerate(X))
@@ -23,6 +23,10 @@ SAVED = {
     "comments": "# made on Monday, by hand\n# second line\n" + CLEAN,
     "a commented header": "# " + CLEAN,
     "spaces": CLEAN.replace(",", " , "),
+    "aligned with spaces": CLEAN.replace(",", "   ").replace("\n", "\n  "),
+    "spaces under comments": "# made on Monday, by hand\n# " + CLEAN.replace(",", " "),
+    "spaces under a title": "Events of the second run\n\n" + CLEAN.replace(",", " "),
+    "bars": CLEAN.replace(",", "|"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
 }
 

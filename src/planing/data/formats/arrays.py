@@ -1,0 +1,124 @@
+"""Files that hold named arrays: NumPy's, and what HDF5 shares with them."""
+
+import math
+import zipfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from planing.data.columns import Array, cell_of
+from planing.data.formats.memory import from_array, to_arrow
+from planing.data.tables import MAX_COLUMNS, Shape, Table
+from planing.runtime.errors import InputError, listing, suggestion
+
+_PICKLED = "holds Python objects, and loading those can run code; save numbers or text, with dtype=float or dtype=str"
+
+
+class NamedArrays(Table):
+    """Arrays that have a shape and a dtype, and are read when they are converted.
+
+    An array with more axes gives a column for each cell, such as `X[3]`, and one with records `jets_pt`.
+    """
+
+    def __init__(self, title: str, arrays: Mapping[str, Any]) -> None:
+        lengths = Counter(array.shape[0] for array in arrays.values() if array.shape and array.shape[0] > 1)
+        ranked = lengths.most_common()
+        # Short arrays beside the events, such as the names of the features, are no columns.
+        self.rows = max(lengths, default=max((array.shape[0] for array in arrays.values() if array.shape), default=0))
+        if any(length != self.rows and length > min(self.rows / 100, MAX_COLUMNS) > 10 for length, _ in ranked):
+            shapes = listing(f"{name} {array.shape}" for name, array in arrays.items())
+            raise InputError(f"the arrays in {title} have different lengths: {shapes}; choose some as in {title}:A,B")
+        self.native = {name: array for name, array in arrays.items() if array.shape[:1] == (self.rows,)}
+        self._places: dict[str, tuple[str, str | None, int | None]] = {}
+        for name, array in self.native.items():
+            for field in array.dtype.names or (None,):
+                column = name if field is None else field if len(self.native) == 1 else f"{name}_{field}"
+                shape = (*array.shape[1:], *(array.dtype[field].shape if field else ()))
+                cells = enumerate(np.ndindex(shape)) if math.prod(shape) <= MAX_COLUMNS else [(None, ())]
+                for cell, index in cells:
+                    suffix = f"[{','.join(map(str, index))}]" if math.prod(shape) > 1 and index else ""
+                    self._places[column + suffix] = name, field, cell
+        super().__init__(title, list(self._places))
+        if any(array.dtype.names for array in self.native.values()):
+            self.native, self._arrays = None, self.native
+        else:
+            self._arrays = self.native
+
+    def _shape(self, name: str) -> Shape:
+        array, _, cell = self._places[name]
+        kind = (self._arrays[array].dtype.metadata or {}).get("vlen")
+        return "other" if cell is None else "plain" if kind in (None, str, bytes) else "list"
+
+    def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
+        places = [self._places[name] for name in names]
+        loaded = {}
+        for key in dict.fromkeys(array for array, _, _ in places):
+            fields = list(dict.fromkeys(field for array, field, _ in places if array == key and field))
+            array = self._arrays[key]
+            loaded[key] = np.asarray(array.fields(fields) if fields and hasattr(array, "fields") else array)
+        columns = [(loaded[key] if field is None else loaded[key][field], cell) for key, field, cell in places]
+        return [to_arrow(values if cell is None else cell_of(values, cell)) for values, cell in columns]
+
+
+def chosen_arrays(title: str, arrays: Mapping[str, Any], part: str | None) -> Table:
+    """`part` lists some of the arrays. A single one is a table of its own."""
+    if part is not None:
+        names = [name.strip() for name in part.split(",")]
+        for name in names:
+            if name not in arrays:
+                raise InputError(f"there is no array {name!r} in {title}; {suggestion(name, arrays)}")
+        arrays, title = {name: arrays[name] for name in names}, f"{title}:{part}"
+    if not arrays:
+        raise InputError(f"{title} holds no arrays; give a file with a row for each event")
+    only = next(iter(arrays.values()))
+    if len(arrays) == 1 and len(only.shape) > 1 and not only.dtype.names:
+        array = np.asarray(only)
+        return from_array(array, title, array)
+    return NamedArrays(title, arrays)
+
+
+def open_npy(path: Path) -> Table:
+    with path.open("rb") as file:
+        if _header(file)[1].hasobject:
+            raise InputError(f"{path} {_PICKLED}")
+    array = np.asarray(np.load(path, mmap_mode="r"))
+    return from_array(array, str(path), array)
+
+
+def open_npz(path: Path, part: str | None) -> Table:
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            with archive.open(member) as file:
+                arrays[member.removesuffix(".npy")] = _Member(path, member.removesuffix(".npy"), *_header(file))
+    return chosen_arrays(str(path), arrays, part)
+
+
+@dataclass(frozen=True)
+class _Member:
+    path: Path
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        if self.dtype.hasobject:
+            raise InputError(f"the array {self.name!r} of {self.path} {_PICKLED}")
+        with np.load(self.path) as arrays:
+            return arrays[self.name]
+
+
+def _header(file: Any) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    is_first = np.lib.format.read_magic(file) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+    shape, _, kind = read(file, max_header_size=2**22)
+    return shape, kind

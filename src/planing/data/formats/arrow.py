@@ -1,0 +1,129 @@
+"""Parquet files and folders, Arrow files, and Arrow tables. A record's fields are columns such as `Muon_pt`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from planing.data.columns import is_list
+from planing.data.tables import Shape, Table, shape_of
+from planing.runtime.errors import InputError
+
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+
+
+class _Nested(Table):
+    def __init__(self, title: str, schema: pa.Schema) -> None:
+        self._schema = schema
+        leaves = [leaf for field in schema for leaf in _leaves((field.name,), field.type)]
+        super().__init__(title, ["_".join(path) for path, _ in leaves])
+        self._leaves = dict(zip(self.names, leaves, strict=True))
+
+    def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
+        if file_format != "parquet":
+            return super().whole(file_format)
+        return dict(zip(self._schema.names, self._read(self._schema.names).columns, strict=True))
+
+    def _shape(self, name: str) -> Shape:
+        return self._leaves[name][1]
+
+    def _read(self, names: list[str]) -> pa.Table:
+        raise NotImplementedError
+
+    def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
+        paths = [self._leaves[name][0] for name in names]
+        table = self._read(list(dict.fromkeys(path[0] for path in paths)))
+        return [_leaf(table[path[0]], path[1:]) for path in paths]
+
+
+class ArrowTable(_Nested):
+    def __init__(self, title: str, table: pa.Table, native: Any = None) -> None:
+        super().__init__(title, table.schema)
+        self.rows, self.native, self._table = table.num_rows, native, table
+
+    def _read(self, names: list[str]) -> pa.Table:
+        return self._table.select(names)
+
+
+class ParquetFile(_Nested):
+    def __init__(self, path: Path) -> None:
+        self._file = pq.ParquetFile(path, pre_buffer=True)
+        super().__init__(str(path), self._file.schema_arrow)
+        self.rows = self._file.metadata.num_rows
+
+    def _read(self, names: list[str]) -> pa.Table:
+        return self._file.read(names)
+
+
+class Dataset(_Nested):
+    """An Arrow file, or a folder of Parquet files whose subfolders may be named COLUMN=VALUE."""
+
+    def __init__(self, path: Path) -> None:
+        import pyarrow.dataset as ds
+
+        if path.is_dir():
+            options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(path.absolute())}
+            files = [str(file.absolute()) for file in parquet_files(path)]
+            first = ds.dataset(files, **options)
+            self._parts = {part.path: part.physical_schema for part in first.get_fragments()}
+            schema = pa.unify_schemas([first.schema, *self._parts.values()], promote_options="permissive")
+            self._dataset = ds.dataset(files, schema=schema, **options)
+        else:
+            self._dataset, self._parts = ds.dataset(str(path.absolute()), format="arrow"), {}
+        super().__init__(str(path), self._dataset.schema)
+
+    def _count_rows(self) -> int:
+        return self._dataset.count_rows()
+
+    def _read(self, names: list[str]) -> pa.Table:
+        for name in names:
+            # Arrow would fill in the column with missing values.
+            lacking = [path for path, schema in self._parts.items() if schema.get_field_index(name) < 0]
+            if 0 < len(lacking) < len(self._parts):
+                raise InputError(
+                    f"{lacking[0]} lacks the column {name!r}, which others in its folder have; --exclude it"
+                )
+        return self._dataset.to_table(columns=names)
+
+
+def open_arrow(path: Path) -> Table:
+    with path.open("rb") as file:
+        is_stream = file.read(4) == b"\xff" * 4
+    return (
+        ArrowTable(str(path), pa.ipc.open_stream(pa.memory_map(str(path))).read_all()) if is_stream else Dataset(path)
+    )
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in PARQUET_SUFFIXES and path.is_file())
+    return sorted(path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
+
+
+def _leaves(
+    path: tuple[str, ...], kind: pa.DataType, *, in_list: bool = False
+) -> Iterator[tuple[tuple[str, ...], Shape]]:
+    kind = getattr(kind, "storage_type", kind)
+    if is_list(kind) and not in_list:
+        yield from _leaves(path, kind.value_type, in_list=True)
+    elif pa.types.is_struct(kind):
+        for field in kind:
+            yield from _leaves((*path, field.name), field.type, in_list=in_list)
+    else:
+        yield path, "other" if shape_of(kind) != "plain" else "list" if in_list else "plain"
+
+
+def _leaf(column: pa.ChunkedArray, path: Sequence[str]) -> pa.ChunkedArray:
+    if not path and not hasattr(column.type, "storage_type"):
+        return column
+    return pa.chunked_array([_field(chunk, path) for chunk in column.chunks or [pa.array([], column.type)]])
+
+
+def _field(array: pa.Array, path: Sequence[str]) -> pa.Array:
+    array = getattr(array, "storage", array)
+    if is_list(array.type):
+        ends = pc.cumulative_sum(pc.list_value_length(array).fill_null(0).cast(pa.int64()))
+        return pa.LargeListArray.from_arrays(pa.concat_arrays([pa.array([0]), ends]), _field(array.flatten(), path))
+    return _field(pc.struct_field(array, [path[0]]), path[1:]) if path else array

@@ -1,0 +1,181 @@
+"""Delimited text, as cells of text under their column names."""
+
+import functools
+import glob
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planing.data.columns import Array, from_text, is_missing, is_text
+from planing.data.formats.compression import decompressed, is_compressed
+from planing.data.formats.header import find_header, has_decimal_commas
+from planing.data.tables import Table
+from planing.runtime.errors import InputError, first_line
+from planing.runtime.files import scratch_file
+
+# DuckDB only finds the separator and splits the cells. Left to itself it types columns from a sample, skips rows
+# that it takes for titles or comments, and renames `M` beside `m`. No text from a user or a file is part of a query.
+_SNIFF = """SELECT Delimiter, len(Columns)
+    FROM sniff_csv(?, header = false, all_varchar = true, null_padding = true, strict_mode = false,
+    sample_size = 2048)"""
+# With a null string that no file holds, an empty cell stays "", and only a cell that a short row lacks is null.
+_CELLS = """read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = ?, escape = '"',
+    null_padding = true, nullstr = 'no such cell', strict_mode = false, hive_partitioning = false)"""
+_HEAD_ROWS = 400
+_NO_SEPARATOR = "\x1f"
+
+
+class DelimitedText(Table):
+    written_as = "csv"
+
+    def __init__(self, path: Path) -> None:
+        self.title, self._path = str(path), path
+        if is_compressed(path):
+            # DuckDB reads a compressed file on one core, and takes one that is cut short for a short one.
+            self._path = scratch_file(self)
+            with decompressed(path) as packed, self._path.open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked, 2**22)
+        with self._database() as database:
+            self._separator, width = database.execute(_SNIFF, [self._pattern]).fetchall()[0]
+        # A spare column catches a long row that the sniffer did not reach.
+        self._width, self._split = width + 1, None
+        head = self._cells(range(self._width), _HEAD_ROWS)
+        if _is_spaced(head.filter(~_are_empty(head))):
+            self._separator, self._width = _NO_SEPARATOR, 1
+            self._split = _split_at_spaces(self._cells([0])[0])
+            self._width, head = self._split.num_columns, self._split.slice(0, _HEAD_ROWS)
+        filled = np.flatnonzero(~_are_empty(head))
+        if not len(filled):
+            raise InputError(f"{path} is empty; give a file with a row for each event")
+        names, first = find_header(head.take(filled))
+        self._start, self._used = (filled[first - 1] + 1 if first else filled[0]), len(names)
+        body = head.take(filled[first:])
+        # A column with no name is a frame's index or, if it is empty too, a margin that a spreadsheet kept.
+        kept = [index for index, name in enumerate(names) if name or pc.any(pc.not_equal(body[index], "")).as_py()]
+        super().__init__(str(path), [names[index] or f"Unnamed: {index}" for index in kept])
+        self._positions = dict(zip(self.names, kept, strict=True))
+        self._decimal_comma = has_decimal_commas(body)
+        self._is_event: Array | None = None
+
+    def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
+        """Cells become numbers only where that is needed and loses nothing."""
+        columns = super().whole(file_format)
+        if file_format == "csv" and not self._decimal_comma:
+            return columns
+        for name, cells in columns.items():
+            values = self._converted(cells, f"column {name!r} of {self.title}", categorical=True)
+            is_identifier = r"^0\d+$" if values.dtype.kind in "iu" else r"^0\d+$|^-?\d{16,}$"
+            if not (
+                is_text(values)
+                or is_missing(values).all()
+                or pc.any(pc.match_substring_regex(cells, is_identifier)).as_py()
+            ):
+                columns[name] = pa.chunked_array([values])
+        return columns
+
+    def _count_rows(self) -> int:
+        if self._is_event is None:
+            self._fetch(list(self._positions)[:1])
+        assert self._is_event is not None
+        return int(self._is_event.sum())
+
+    def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
+        wanted = [self._positions[name] for name in names]
+        checked = [] if self._is_event is not None else list(range(self._used - 1, self._width))
+        positions = sorted({*wanted, *checked})
+        cells = self._cells(positions).slice(self._start)
+        if self._is_event is None:
+            is_empty = _are_empty(cells)
+            if is_empty.any() and len(positions) < self._width:
+                is_empty = _are_empty(self._cells(range(self._width)).slice(self._start))
+            self._check_widths(_kept(cells.select([f"c{position}" for position in checked]), ~is_empty))
+            self._is_event = ~is_empty
+        return _kept(cells.select([f"c{position}" for position in wanted]), self._is_event).columns
+
+    def _converted(self, column: pa.ChunkedArray, title: str, *, categorical: bool) -> Array:
+        return from_text(column, title, categorical=categorical, decimal_comma=self._decimal_comma)
+
+    def _check_widths(self, last_and_spare: pa.Table) -> None:
+        faults = [(pc.is_null(last_and_spare[0]), "fewer")]
+        faults += [(pc.not_equal(column, ""), "more") for column in last_and_spare.columns[1:]]
+        for is_faulty, comparison in faults:
+            if (row := pc.index(is_faulty, True).as_py()) >= 0:
+                raise InputError(
+                    f"data row {row + 1:,} of {self.title} has {comparison} cells than the {self._used} of the first "
+                    "row; the file may be cut short or damaged: correct that row"
+                )
+
+    def _cells(self, positions: Sequence[int], limit: int | None = None) -> pa.Table:
+        names = [f"c{position}" for position in positions]
+        if self._split is not None:
+            return self._split.select(names)
+        columns = {f"c{position}": "VARCHAR" for position in range(self._width)}
+        quote = "" if self._separator == _NO_SEPARATOR else '"'
+        query = f"SELECT {', '.join(names)} FROM {_CELLS}{f' LIMIT {limit}' if limit else ''}"
+        with self._database() as database:
+            if limit:
+                database.execute("SET threads = 1")
+            return pa.table(database.sql(query, params=[self._pattern, self._separator, columns, quote]))
+
+    @property
+    def _pattern(self) -> str:
+        return glob.escape(str(self._path.absolute()))
+
+    @contextmanager
+    def _database(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+                database.execute("SET enable_progress_bar = false")
+                yield database
+        except (duckdb.Error, OSError) as error:
+            causes = [line for line in str(error).splitlines() if "Expected Number" in line or "unicode" in line]
+            raise InputError(
+                f"cannot read {self.title} as delimited text: {' '.join([first_line(error), *causes[:1]])}; save it "
+                "as UTF-8, with the same number of cells in every row and no line break inside a cell"
+            ) from None
+
+
+def _are_empty(table: pa.Table) -> Array:
+    rows = None
+    for column in table.columns:
+        cells = column if rows is None else column.take(rows)
+        blank = np.flatnonzero(pc.or_kleene(pc.equal(cells, ""), pc.utf8_is_space(cells)).fill_null(True).to_numpy())
+        rows = blank if rows is None else rows[blank]
+        if not len(rows):
+            break
+    return np.isin(np.arange(table.num_rows), np.asarray(rows), kind="table")
+
+
+def _kept(table: pa.Table, is_kept: Array) -> pa.Table:
+    return table if is_kept.all() else table.filter(is_kept)
+
+
+def _is_spaced(head: pa.Table) -> bool:
+    """Whether most rows are one cell of several words, or are spaced out with tabs and spaces together."""
+    is_whole = functools.reduce(pc.and_, (pc.equal(column.fill_null(""), "") for column in head.columns[1:]))
+    has_words = pc.match_substring_regex(head[0], r"\S\s+\S")
+    return (pc.mean(pc.and_(is_whole, has_words)).as_py() or 0) > 0.5
+
+
+def _split_at_spaces(lines: pa.ChunkedArray) -> pa.Table:
+    lines = pc.utf8_trim_whitespace(lines)
+    lines = lines.filter(pc.not_equal(lines, ""))
+    words = pc.utf8_split_whitespace(pc.utf8_ltrim(lines, "# "))
+    counts = pc.list_value_length(words).to_numpy()
+    is_comment = pc.starts_with(lines, "#").to_numpy()
+    width = int(np.median(counts[~is_comment][:_HEAD_ROWS])) if not is_comment.all() else 1
+    # With no separator to count, a title is a line of another length, and the header is the last comment.
+    first = int(np.argmax((counts == width) & ~is_comment))
+    has_header = (
+        first > 0 and counts[first - 1] == width and pc.match_substring_regex(lines[first], r"(^|\s)[-+.\d]").as_py()
+    )
+    is_kept = (np.arange(len(counts)) >= first) & ~is_comment
+    is_kept[first - 1] |= bool(has_header)
+    cells = pc.list_slice(words.filter(is_kept), 0, width + 1, return_fixed_size_list=True)
+    return pa.table({f"c{index}": pc.utf8_trim(pc.list_element(cells, index), '"') for index in range(width + 1)})

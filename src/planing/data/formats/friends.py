@@ -1,0 +1,91 @@
+"""Further columns for the same events, from another file."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from planing.data.columns import Array
+from planing.data.jagged import Jagged
+from planing.data.tables import Generated, Shape, Table
+from planing.runtime.errors import InputError
+
+_IDENTIFIER = re.compile(r"(event|run)_?(id|number)?|luminosityBlock", re.IGNORECASE)
+
+
+class Befriended(Table):
+    def __init__(self, main: Table, friends: Sequence[Table]) -> None:
+        self.main = main
+        self._owners: dict[str, list[Table]] = {}
+        for table in (main, *friends):
+            for name in dict.fromkeys(table.names):
+                self._owners.setdefault(name, []).append(table)
+        super().__init__(main.title, list(self._owners))
+        self.passed_over = {name: why for table in (*friends, main) for name, why in table.passed_over.items()}
+        self.own_weight, self.cross_section, self.written_as = main.own_weight, main.cross_section, main.written_as
+        self._friends = friends
+
+    def allow(self, names: Iterable[str]) -> None:
+        self.main.allow(names)
+        added = [name for name in self.main.names if name not in self._owners]
+        self.names += added
+        self._owners |= {name: [self.main] for name in added}
+        self._stored_names |= {name: name for name in added}
+
+    def preload(self, names: Iterable[str]) -> None:
+        stored = [self._stored_names[name] for name in names]
+        for table in (self.main, *self._friends):
+            table.preload(name for name in stored if table in self._owners[name])
+
+    def read(self, name: str, *, categorical: bool = False) -> Array | Jagged:
+        if name not in self._stored_names:
+            return super().read(name)
+        stored = self._stored_names[name]
+        first, *others = self._owners[stored]
+        values = first.read(stored, categorical=categorical)
+        for other in others:
+            if (row := _first_difference(values, other.read(stored, categorical=categorical))) is not None:
+                remedy = (
+                    "they must hold the same events in the same order" if _IDENTIFIER.fullmatch(name) else "rename one"
+                )
+                raise InputError(
+                    f"{first.title} and its friend {other.title} both have {name!r}, and differ on row "
+                    f"{row + 1:,}; {remedy}"
+                )
+        return values
+
+    def generated(self) -> Generated | None:
+        return self.main.generated()
+
+    def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
+        return self.main.whole(file_format)
+
+    def _count_rows(self) -> int:
+        for friend in self._friends:
+            if friend.rows != self.main.rows:
+                raise InputError(
+                    f"{self.title} has {self.main.rows:,} rows and its friend {friend.title} has {friend.rows:,}; "
+                    "a friend has a row for every event, before any selection"
+                )
+        for name, stored in self._stored_names.items():
+            if len(self._owners[stored]) > 1 and _IDENTIFIER.fullmatch(name):
+                self.read(name)
+        return self.main.rows
+
+    def _shape(self, name: str) -> Shape:
+        return self._owners[name][0].shape(name)
+
+
+def _first_difference(first: Array | Jagged, second: Array | Jagged) -> int | None:
+    if isinstance(first, Jagged) or isinstance(second, Jagged):
+        if not (isinstance(first, Jagged) and isinstance(second, Jagged)):
+            return 0
+        row = _first_difference(first.counts, second.counts)
+        place = _first_difference(first.content, second.content) if row is None else None
+        return row if place is None else int(first.events[place])
+    if first.dtype.kind == second.dtype.kind == "f":
+        differs = ~np.isclose(first, second, rtol=1e-6, atol=0, equal_nan=True)
+    else:
+        differs = first != second
+    return int(np.argmax(differs)) if differs.any() else None

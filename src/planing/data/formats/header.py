@@ -1,0 +1,41 @@
+"""Finding the header among the first rows of delimited text."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planing.data.columns import looks_numeric
+
+
+def find_header(head: pa.Table) -> tuple[list[str], int]:
+    """The column names, and the first row of data. Rows above the header are titles."""
+    columns = [pc.utf8_trim_whitespace(column) for column in head.columns]
+    rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
+    numeric = list(zip(*(looks_numeric(column).to_pylist() for column in columns), strict=True))
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = sorted(filled)[len(filled) // 2]
+    start = next(index for index, count in enumerate(filled) if count >= usual - 1 and count > usual / 2)
+    # Of the full rows of words at the top, the fullest is the header: a title may hold a separator too.
+    end = next((index for index in range(start, len(rows)) if any(numeric[index])), start + 1)
+    start = max(range(start, max(end, start + 1)), key=lambda index: filled[index])
+    cells = [cell for cell in rows[start] if cell is not None]
+    positions = [str(position) for position in range(len(cells))]
+    named = [cell for cell in cells if cell]
+    if len(named) > 1 and named == positions[: len(named)]:
+        return [cell and f"c{cell}" for cell in cells], start + 1
+    # A header with some numbers for names still has a word above a column of numbers.
+    word_above_numbers = any(
+        cell and cell.lower() not in ("nan", "na") and not numeric[start][index] and numeric[-1][index]
+        for index, cell in enumerate(cells)
+    )
+    if any(numeric[start]) and not word_above_numbers:
+        # With no header, a row of numbers with some cells empty is data and not a title.
+        while start and sum(map(bool, numeric[start - 1])) == filled[start - 1]:
+            start -= 1
+        return [f"c{position}" for position in positions], start
+    return [cells[0].removeprefix("#").strip(), *cells[1:]], start + 1
+
+
+def has_decimal_commas(body: pa.Table) -> bool:
+    """Whether any number has a comma that cannot mark thousands, which settles it for the whole file."""
+    pattern = r"^\s*[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d{4,},\d+)\s*$"
+    return any(pc.any(pc.match_substring_regex(column, pattern)).as_py() for column in body.columns)

@@ -1,0 +1,142 @@
+"""From a file's name, or an object, to its table. Each format's library is imported only when it is needed."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from planing.data.formats import arrays, arrow
+from planing.data.formats.compression import is_compressed
+from planing.data.formats.memory import from_memory
+from planing.data.tables import Table, reading
+from planing.runtime.errors import InputError, listing
+
+_SUFFIXES = {
+    "Parquet": arrow.PARQUET_SUFFIXES,
+    "text": (".csv", ".tsv", ".txt", ".dat", ".data", ".tab"),
+    "ROOT": (".root",),
+    "Les Houches": (".lhe", ".lhef"),
+    "HDF5": (".h5", ".hdf5", ".hdf", ".hd5"),
+    "NumPy": (".npy",),
+    "zipped NumPy": (".npz",),
+    "Arrow": (".arrow", ".feather", ".ipc", ".arrows"),
+}
+_SIGNATURES = {
+    b"PAR1": "Parquet",
+    b"root\0": "ROOT",
+    b"\x89HDF": "HDF5",
+    b"\x93NUMPY": "NumPy",
+    b"PK\x03\x04": "zipped NumPy",
+    b"ARROW1": "Arrow",
+    b"\xff\xff\xff\xff": "Arrow",
+    b"<LesHouchesEvents": "Les Houches",
+    b"\x1f\x8b": "gzip",
+}
+_PART = re.compile(r"(.*?\.(?:root(?:\.\d+)?|h5|hdf5?|hd5|npz))\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Location:
+    path: Path
+    part: str | None = None
+    """A tree, or the like."""
+
+    def __str__(self) -> str:
+        return str(self.path) if self.part is None else f"{self.path}:{self.part}"
+
+    @property
+    def stem(self) -> str:
+        name = self.path.name or self.path.resolve().name
+        suffix = _suffix(self.path)
+        return name[: name.lower().rfind(suffix)] if suffix and not self.path.is_dir() else name
+
+    @property
+    def files(self) -> list[Path]:
+        return arrow.parquet_files(self.path) if self.path.is_dir() else [self.path]
+
+
+def locate(text: str | os.PathLike[str]) -> Location:
+    """Split `file.root:tree`. The path may be a glob."""
+    found = None if os.path.exists(text) else _PART.fullmatch(os.fspath(text))  # noqa: PTH110 (it never raises)
+    return Location(Path(found[1] if found else text).expanduser(), found[2] if found else None)
+
+
+def open_table(source: Any, title: str) -> Table:
+    if isinstance(source, Path | Location):
+        location = source if isinstance(source, Location) else Location(source)
+        with reading(str(location)):
+            return _open_file(location.path, location.part)
+    if is_tree(source):
+        from planing.data.formats.root import RootTable
+
+        return RootTable(title, source)
+    return from_memory(source, title)
+
+
+def is_tree(source: Any) -> bool:
+    return type(source).__module__.startswith("uproot") and hasattr(source, "num_entries")
+
+
+def _open_file(path: Path, part: str | None) -> Table:
+    if path.is_dir():
+        if not arrow.parquet_files(path):
+            raise InputError(
+                f"the folder {path} has no Parquet files; name others with a glob, as in 'NAME={path}/*.root'"
+            )
+        return arrow.Dataset(path)
+    match _format_of(path):
+        case "Parquet":
+            return arrow.ParquetFile(path)
+        case "Arrow":
+            return arrow.open_arrow(path)
+        case "NumPy":
+            return arrays.open_npy(path)
+        case "zipped NumPy":
+            return arrays.open_npz(path, part)
+        case "ROOT":
+            from planing.data.formats.root import open_root
+
+            return open_root(path, part)
+        case "HDF5":
+            from planing.data.formats.hdf5 import open_hdf5
+
+            return open_hdf5(path, part)
+        case "Les Houches":
+            from planing.data.formats.lhe import LesHouches
+
+            return LesHouches(path)
+    from planing.data.formats.delimited import DelimitedText
+
+    return DelimitedText(path)
+
+
+def _suffix(path: Path) -> str:
+    """The extension that says what a file holds, past any compression or the number of a grid job's attempt."""
+    name = path.with_suffix("").name if is_compressed(path) else path.name
+    return Path(re.sub(r"(?<=\.root)\.\d+$", "", name.lower())).suffix
+
+
+def _format_of(path: Path) -> str:
+    named = next((name for name, suffixes in _SUFFIXES.items() if _suffix(path) in suffixes), None)
+    if named is None:
+        known = listing((suffixes[0] for suffixes in _SUFFIXES.values()), 20)
+        raise InputError(f"cannot tell how to read {path} from its extension; the known ones are {known}")
+    if not path.is_file():
+        raise InputError(f"{path} is not an ordinary file; save it to one first")
+    with path.open("rb") as file:
+        start = file.read(32)
+    if not start:
+        raise InputError(f"{path} is empty; give a file with a row for each event")
+    if is_compressed(path):
+        if named not in ("text", "Les Houches"):
+            raise InputError(f"{path} is a compressed {named} file; unpack it first")
+        return named
+    found = next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), None)
+    if found is not None and found != named:
+        remedy = "add .gz to its name" if found == "gzip" else f"end its name in {_SUFFIXES[found][0]}"
+        raise InputError(f"{path} is named as a {named} file but holds {found} data; {remedy}")
+    # HDF5 allows a block of the user's own before its signature.
+    if found is None and named not in ("text", "Les Houches", "HDF5"):
+        raise InputError(f"{path} is not a {named} file: it starts with {start[:16]!r}; correct its extension")
+    return named

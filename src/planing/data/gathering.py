@@ -1,0 +1,69 @@
+"""Opening every table of a study, with its friends, and reading ahead what it will need."""
+
+import fnmatch
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from planing.data.formats.friends import Befriended
+from planing.data.formats.opening import open_table
+from planing.data.fourvectors import find_four_vectors
+from planing.data.sample import Note
+from planing.data.selection import by_position, is_bookkeeping
+from planing.data.sources import Part
+from planing.data.syntax import mentioned
+from planing.data.tables import Table
+from planing.runtime.errors import listing
+
+
+@dataclass(frozen=True)
+class Opened:
+    process: int
+    part: Part
+    table: Table
+
+
+def open_parts(parts: Sequence[Part]) -> tuple[list[Opened], list[Note]]:
+    opened = []
+    for process, part in enumerate(parts):
+        for source, friends in zip(part.tables, part.friends, strict=True):
+            table = open_table(source, part.name)
+            if friends:
+                table = Befriended(table, [open_table(friend, f"the friend of {part.name}") for friend in friends])
+            opened.append(Opened(process, part, table))
+    tables = [each.table for each in opened]
+    notes = _spell_alike(tables)
+    columns = list(dict.fromkeys(name for table in tables for name in table.names))
+    for table in tables:
+        table.allow(columns)
+    return opened, notes
+
+
+def read_ahead(table: Table, expressions: Iterable[str], inputs: Sequence[str], exclude: Sequence[str]) -> None:
+    """Only for speed: whatever this misses is read when it is asked for."""
+    known = set(table.names)
+    names = {by_position(name, known) for text in (*expressions, *inputs) for name in mentioned(text)}
+    if names - known:
+        vectors = find_four_vectors(table.names)
+        names.update(column for name in names & vectors.keys() for column in vectors[name].values())
+    skipped = {name for pattern in exclude for name in fnmatch.filter(table.names, pattern)}
+    for name in {name for pattern in inputs for name in fnmatch.filter(table.names, pattern)} - skipped:
+        if not is_bookkeeping(name) and name not in table.passed_over and table.shape(name) == "plain":
+            names.add(name)
+    table.preload(name for name in table.names if name in names)
+
+
+def _spell_alike(tables: Sequence[Table]) -> list[Note]:
+    """A column that files spell in different letter case is one column, unless some file has both spellings."""
+    distinct = {
+        name for table in tables for name, count in Counter(map(str.lower, set(table.names))).items() if count > 1
+    }
+    first: dict[str, str] = {}
+    notes = []
+    for table in tables:
+        spelled = {name: first.setdefault(name.lower(), name) for name in table.names if name.lower() not in distinct}
+        if changed := {name: usual for name, usual in spelled.items() if name != usual}:
+            table.rename(changed)
+            pairs = listing(f"{name} as {usual}" for name, usual in changed.items())
+            notes.append(Note("letter-case", f"In {table.title}, names differ only in letter case. Read {pairs}."))
+    return notes

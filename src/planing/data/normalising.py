@@ -1,0 +1,76 @@
+"""What a process's weights are multiplied by."""
+
+import ast
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from planing.data.columns import Array
+from planing.data.sample import Note
+from planing.data.sources import Part
+from planing.data.syntax import parse
+from planing.data.tables import Table
+from planing.runtime.errors import InputError
+
+GENERATOR_WEIGHT = "genWeight"
+
+
+@dataclass(frozen=True)
+class Scale:
+    factor: float
+    note: Note | None = None
+
+
+def process_scale(
+    part: Part, tables: Sequence[Table], weights: Sequence[Array], given: Any, *, has_siblings: bool
+) -> Scale:
+    """`weights` are those of all the tables' rows, before any selection, as `given` made them."""
+    process, stated = part.process, [table.cross_section for table in tables]
+    cross_section, note = process.cross_section, None
+    if cross_section is None and has_siblings and given is None and process.scale == 1 and all(stated):
+        # Les Houches weights may sum or average to the cross-section, so files do not mix rightly as they are.
+        cross_section = float(np.mean(np.array(stated, float)))
+        note = Note(
+            "normalised", f"{part.name} is normalised to the cross-section in its file, {cross_section:.4g} pb."
+        )
+    if cross_section is None:
+        return Scale(process.scale)
+    # An exact sum does not depend on the order of the rows.
+    total = math.fsum(np.concatenate(weights))
+    records = [table.generated() for table in tables]
+    if any(records):
+        if not all(records):
+            lacking = tables[records.index(None)].title
+            raise InputError(
+                f"{lacking} has no Runs tree, and other files of {part.name!r} do; give the process a scale"
+            )
+        summed, events = (math.fsum(getattr(record, key) for record in records) for key in ("total_weight", "events"))
+        if given is None:
+            total = events
+        elif not isinstance(given, str) or _has_generator_factor(given) or GENERATOR_WEIGHT not in tables[0].names:
+            total = summed
+        else:
+            # Such a weight is on another scale, so the Runs tree can only say what share of the sample is left.
+            total *= summed / math.fsum(np.concatenate([np.asarray(t.read(GENERATOR_WEIGHT), float) for t in tables]))
+        note = Note(
+            "normalised", f"{part.name} is normalised with its Runs tree, to a total of {total:.6g} before any skim."
+        )
+    if not 0 < total < math.inf:
+        raise InputError(
+            f"the weights of {part.name!r} sum to {total:g} before the selection, so they cannot be "
+            "normalised to a cross-section; check its weight, or give it a scale"
+        )
+    return Scale(process.scale * cross_section / total, note)
+
+
+def _has_generator_factor(weight: str) -> bool:
+    """Whether it is the generator's weight times corrections."""
+
+    def factors(node: ast.expr) -> list[ast.expr]:
+        is_product = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)
+        return [*factors(node.left), *factors(node.right)] if is_product and isinstance(node, ast.BinOp) else [node]
+
+    return any(isinstance(node, ast.Name) and node.id == GENERATOR_WEIGHT for node in factors(parse(weight)))
