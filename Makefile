@@ -25,11 +25,12 @@ coverage: .venv/.installed
 leak: .venv/.installed-studies
 	$(BIN)/python -m studies.leak
 
-bench: .venv/.installed
+bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.deep_probe
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.whole_study
 	$(BIN)/python -m benchmarks.corruption
+	$(BIN)/python -m benchmarks.reading
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed; run: make PYTHON=python3.11 ...")'

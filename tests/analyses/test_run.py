@@ -113,8 +113,30 @@ def test_faults_are_named(folder, no_training, before, after, cause):
 MARK = "marked_payload"
 HOSTILE = st.lists(
     st.sampled_from(
-        [f"__import__('os').system('{MARK}')", f"{MARK}:run", f"'); COPY (SELECT 1) TO '{MARK}'; --", f"{{{MARK}}}"]
-        + ["'", '"', "?", "$1", "a", ".", "__class__", "(", ")", "[0]", "lambda:", "*", "=", "/", "\\", "%s", "é", ":"]
+        [
+            f"__import__('os').system('{MARK}')",
+            f"{MARK}:run",
+            f"'); COPY (SELECT 1) TO '{MARK}'; --",
+            f"{{{MARK}}}",
+            "'",
+            '"',
+            "?",
+            "$1",
+            "a",
+            ".",
+            "__class__",
+            "(",
+            ")",
+            "[0]",
+            "lambda:",
+            "*",
+            "=",
+            "/",
+            "\\",
+            "%s",
+            "é",
+            ":",
+        ]
     ),
     min_size=1,
     max_size=4,

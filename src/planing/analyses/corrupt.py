@@ -164,7 +164,7 @@ def corrupt(
     if _is_several_inputs(data, label, named_metric(metric)):
         data = Process(data)
     by_table = label is None and has_classes(data)
-    events = Events(data, request, one_table=not by_table)
+    events = Events(data, request, for_model=True, one_table=not by_table)
     labels, weights, groups = _roles(events, by_table=by_table)
     table = model_inputs(adapted, events, inputs, exclude, encoded=encode is not None)
     selector = Selector(table, block, events.left_out)

@@ -88,7 +88,7 @@ def write_weights(
     with ExitStack() as writes:
         start = 0
         for piece, path in zip(events.reader.pieces, outputs, strict=True):
-            own = slice(start, start + len(piece.kept))
+            own = slice(start, start + piece.count)
             extra = np.zeros((2, piece.table.rows))
             extra[:, piece.kept] = factors[own], weights[own] * factors[own]
             scratch = writes.enter_context(atomic_write(path))

@@ -34,7 +34,7 @@ def show(content: dict[str, Any] | RenderableType) -> None:
     console = Console(highlight=False)
     # Off a terminal Rich assumes 80 columns, and on a wide one sentences would be hard to read.
     console.width = min(console.width, 110) if console.is_terminal else 100
-    console.print(content)
+    console.print(content, crop=False)
 
 
 def deliver(result: Any, outputs: Sequence[Path] | None, *, as_json: bool) -> None:

@@ -77,6 +77,8 @@ def bitwise(function: Binary, left: Any, right: Any) -> Array:
     left, right = number(left), number(right)
     if "f" in (left.dtype.kind, right.dtype.kind):
         raise InputError("&, | and >> need whole numbers or comparisons; write (a > 1) & (b < 2), or use 'and'")
+    if function is operator.rshift and (right < 0).any():
+        raise InputError(">> cannot shift by a negative number; check its right side")
     return np.asarray(function(left, right)) if left.dtype == right.dtype else _exactly(function, left, right)
 
 

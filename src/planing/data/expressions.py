@@ -11,7 +11,7 @@ import numpy as np
 
 from planing.data import arithmetic
 from planing.data.arithmetic import ARITHMETIC, BITWISE, COMPARISONS
-from planing.data.columns import Array
+from planing.data.columns import Array, is_missing, is_text
 from planing.data.fourvectors import find_four_vectors, four_vector, is_four_vector
 from planing.data.functions import FUNCTIONS, PROPERTIES
 from planing.data.jagged import Jagged, elementwise, picked, some, subscript
@@ -32,6 +32,7 @@ class Value:
     """Four-vectors that had no energy or mass."""
     spacelike: Any = False
     """The rows on which a mass had a negative square."""
+    missing: Any = False
 
     def absorb(self, other: "Value") -> Any:
         self.columns |= other.columns
@@ -93,8 +94,12 @@ class Scope:
         value = Value()
         data = value.absorb(self._lookup(text) if text in self._columns else self._evaluate(text))
         data = np.broadcast_to(np.asarray(_one_a_row(self._filled(data, value), text)), self.table.rows)
-        is_infinite = data.dtype.kind == "f" and np.isinf(data).any()
-        value.data = np.where(np.isinf(data), np.nan, data) if is_infinite else data
+        value.data = data
+        # A sum is the quickest way to see that every value is finite.
+        with np.errstate(all="ignore"):
+            if data.dtype.kind not in "biu" and (is_text(data) or not np.isfinite(np.einsum("i->", data))):
+                value.data = data if is_text(data) else np.where(np.isinf(data), np.nan, data)
+                value.missing = is_missing(value.data)
         return value
 
     def _evaluate(self, text: str) -> Value:

@@ -59,9 +59,19 @@ class Events:
     """The user's tables, opened and selected."""
 
     def __init__(
-        self, data: Any, request: Request, *, variables: Names = None, with_inputs: bool = True, one_table: bool = False
+        self,
+        data: Any,
+        request: Request,
+        *,
+        variables: Names = None,
+        with_inputs: bool = True,
+        for_model: bool = False,
+        one_table: bool = False,
     ) -> None:
-        """`variables` and `with_inputs` say what will be read. With `one_table`, no label need divide it in classes."""
+        """`variables` and `with_inputs` say what will be read; `for_model`, that an array will be used as it is.
+
+        With `one_table`, no label need divide the data into classes.
+        """
         self.request = request
         self.definitions = as_definitions(request.define)
         parts = adjusted(find_parts(data, labelled=one_table or request.label is not None), request.process or {})
@@ -79,7 +89,12 @@ class Events:
             texts = [
                 text for text in (*roles, each.part.process.weight, each.part.process.where) if isinstance(text, str)
             ]
-            read_ahead(each.table, [*texts, *self._names(variables)], inputs, self._names(request.exclude))
+            read_ahead(
+                each.table,
+                [*texts, *self._names(variables)],
+                [] if for_model and each.table.native is not None else inputs,
+                self._names(request.exclude),
+            )
         names_only = [given for given in (request.label, request.group) if isinstance(given, str)]
         self.reader = Reader(opened, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}

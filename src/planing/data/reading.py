@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,16 @@ class Piece:
     process: int
     offset: int
     """Rows in the pieces before it, which is where an array for all of them is cut."""
-    kept: Array = field(init=False)
+    cut: Array | None = None
+    """The rows that pass, once there is a selection."""
+
+    @property
+    def kept(self) -> Array:
+        return np.arange(self.table.rows) if self.cut is None else self.cut
+
+    @property
+    def count(self) -> int:
+        return self.table.rows if self.cut is None else len(self.cut)
 
     @property
     def table(self) -> Table:
@@ -38,7 +47,7 @@ class Piece:
 
     @property
     def is_whole(self) -> bool:
-        return len(self.kept) == self.table.rows
+        return self.count == self.table.rows
 
     def selected(self, values: Array) -> Array:
         return values if self.is_whole else values[self.kept]
@@ -62,14 +71,13 @@ class Reader:
         self._notes: dict[Note, None] = {}
         for process, part, table in ((each.process, each.part, each.table) for each in tables):
             piece = Piece(part, Scope(table, definitions, categorical), process, self.rows)
-            piece.kept = np.arange(table.rows)
             self.pieces.append(piece)
             self.rows += table.rows
             for condition in filter(None, (where, part.process.where)):
-                passes = self._numbers(self._evaluate(piece, condition)[piece.kept], f"--where {condition!r}")
+                passes = self._numbers(piece.selected(self._evaluate(piece, condition)), f"--where {condition!r}")
                 self._count("undefined-selection", condition, piece, np.isnan(passes).sum())
-                piece.kept = piece.kept[np.abs(passes) > 0]
-        if not any(len(piece.kept) for piece in self.pieces):
+                piece.cut = piece.kept[np.abs(passes) > 0]
+        if not any(piece.count for piece in self.pieces):
             cause = f"none of the {self.rows:,} rows passes --where; loosen it"
             raise InputError(cause if self.rows else f"{self.pieces[0].table.title} has no rows")
 
@@ -77,14 +85,12 @@ class Reader:
         """An input or a variable, on the selected rows. `as_stored` leaves a column's infinities as they are."""
         if as_stored and all(text in piece.table.names for piece in self.pieces):
             return self._join([piece.selected(piece.scope.stored(text)) for piece in self.pieces], text)
-        columns = [piece.selected(self._evaluate(piece, text)) for piece in self.pieces]
-        for piece, values in zip(self.pieces, columns, strict=True):
-            self._count("missing-values", text, piece, is_missing(values).sum())
+        columns = [piece.selected(self._evaluate(piece, text, count_missing=True)) for piece in self.pieces]
         return self._join(columns, text)
 
     def role(self, role: str, given: Any) -> Array:
         """The label, group or score, which no selected row may lack."""
-        return self._join([self._role(piece, role, given)[piece.kept] for piece in self.pieces], role)
+        return self._join([piece.selected(self._role(piece, role, given)) for piece in self.pieces], role)
 
     def weights(self, given: Any) -> Array:
         scaled: list[Array] = []
@@ -101,10 +107,10 @@ class Reader:
         return np.concatenate(scaled)
 
     def per_piece(self, values: Sequence[int]) -> Array:
-        return np.repeat(values, [len(piece.kept) for piece in self.pieces])
+        return np.repeat(values, [piece.count for piece in self.pieces])
 
     def sources(self) -> list[Source]:
-        return [Source(p.table.title, p.part.name, p.table.rows, len(p.kept)) for p in self.pieces]
+        return [Source(p.table.title, p.part.name, p.table.rows, p.count) for p in self.pieces]
 
     def notes(self) -> Iterator[Note]:
         yield from self._notes
@@ -117,15 +123,17 @@ class Reader:
                 [f"Each of {listing(subjects)}"] if code == "missing-values" and len(subjects) > 1 else subjects
             ):
                 yield Note(code, _MESSAGES[code].format(subject=subject, rows=counted(rows, "row")))
-        for name in sorted({p.part.name for p in self.pieces} - {p.part.name for p in self.pieces if len(p.kept)}):
+        for name in sorted({p.part.name for p in self.pieces} - {p.part.name for p in self.pieces if p.count}):
             yield Note("empty-process", f"No row of {name} is selected, so it takes no part.")
 
-    def _evaluate(self, piece: Piece, text: str, role: str | None = None) -> Array:
+    def _evaluate(self, piece: Piece, text: str, role: str | None = None, *, count_missing: bool = False) -> Array:
         value = piece.scope.column(by_position(text, piece.table.names))
         if role:
             self.roles |= dict.fromkeys(value.columns - self.roles.keys(), role)
+        if count_missing and np.ndim(value.missing):
+            self._count("missing-values", text, piece, piece.selected(value.missing).sum())
         if np.ndim(value.spacelike):
-            self._count("negative-mass-squared", text, piece, value.spacelike[piece.kept].sum())
+            self._count("negative-mass-squared", text, piece, piece.selected(value.spacelike).sum())
         for name in sorted(value.massless):
             self._count("assumed-massless", name, piece, 1)
         return value.data
@@ -145,7 +153,7 @@ class Reader:
             start = piece.offset - sharing[0].offset
             values = as_column(given, role, sum(other.table.rows for other in sharing))
             values = values[start : start + piece.table.rows]
-        selected = values[piece.kept]
+        selected = piece.selected(values)
         faulty = ~np.isfinite(selected) if selected.dtype.kind == "f" else is_missing(selected)
         if faulty.any():
             raise InputError(
@@ -171,6 +179,8 @@ class Reader:
             self._counts.setdefault((code, subject), Counter())[id(piece)] = int(rows)
 
     def _join(self, columns: list[Array], name: str) -> Array:
+        if len(columns) == 1 and not is_text(columns[0]):
+            return columns[0]
         filled = [(p, c) for p, c in zip(self.pieces, columns, strict=True) if not is_missing(c).all()]
         titles = {is_text(column): piece.table.title for piece, column in filled}
         if len(titles) > 1:
@@ -181,7 +191,7 @@ class Reader:
         # NumPy would join signed and unsigned 64-bit integers as floats, which rounds event numbers.
         if {column.dtype for column in columns} == {np.dtype(np.int64), np.dtype(np.uint64)}:
             return np.concatenate(columns, dtype=np.uint64, casting="unsafe")
-        return np.concatenate(columns) if len(columns) > 1 else columns[0]
+        return np.concatenate(columns)
 
     @staticmethod
     def _numbers(values: Array, title: str) -> Array:

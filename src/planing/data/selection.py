@@ -19,7 +19,7 @@ _BOOKKEEPING = re.compile(
     r"(event|evt|run|entry|row|channel|mc_?channel|dataset)_?(id|idx|index|number|num|no|nr)|event|evt|run|entry"
     r"|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?|dsid|id|index|__index_level_\d+__"
     r"|unnamed: \d+|(gen|mc)_?(event_?)?weights?|planing_(factor|weight)|ps_?weight|pileup_.*|generator_.*|n?lhe.*"
-    r"|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*"
+    r"|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*|htxs_.*"
     r"|.*_(gen(part|jet)(idx|flav)|hadronflavour|partonflavour)",
     re.IGNORECASE,
 )

@@ -115,7 +115,7 @@ class XGBoost(_Booster):
     def predict(self, batch: Any) -> Any:
         if self.is_linear:
             return self.wrapped.predict(
-                sys.modules["xgboost"].DMatrix(batch), self.kind == LOGITS, validate_features=False
+                sys.modules["xgboost"].DMatrix(batch), output_margin=self.kind == LOGITS, validate_features=False
             )
         form = "margin" if self.kind == LOGITS else "value"
         return self.wrapped.inplace_predict(batch, iteration_range=self.rounds, predict_type=form)

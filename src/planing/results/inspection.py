@@ -1,7 +1,6 @@
 """What `planing inspect` saw."""
 
 import builtins
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from rich.console import RenderableType
 
 from planing.data.sample import Note
 from planing.results.base import Result
-from planing.results.text import bullets, hanging, page, table, text
+from planing.results.text import bullets, command, hanging, page, table, text
 from planing.runtime.errors import counted, listing
 
 
@@ -60,14 +59,15 @@ class Inspection(Result):
         lines = [
             [
                 name,
-                f"list of {c.type}" if c.list else c.type,
+                f"up to {c.longest} {c.type}" if c.list else c.type,
                 f"{c.missing:,}" if c.missing else "",
                 _values(c),
                 "yes" * c.default_input,
             ]
             for name, c in self.columns.items()
         ]
-        yield table(["column", "type", "missing", "values", "default input"], lines)
+        yield table(["column", "type", "missing", "values", "input"], lines)
+        yield text("Input: by default. 'Up to' marks a list for each event.", "dim")
 
     def _overview(self) -> Iterator[RenderableType]:
         rows = f"{self.rows:,}"
@@ -107,7 +107,7 @@ class Inspection(Result):
         elif numbers:
             words += ["--by", numbers[0]]
         yield text("A first study could be", "bold")
-        yield text(shlex.join(words))
+        yield command(words)
         yield text("If this file holds all the classes, put --label COLUMN in place of OTHER_CLASS.", "dim")
 
 
@@ -120,4 +120,4 @@ def _values(column: ColumnInfo) -> str:
     else:
         ends = [f"{end:.4g}" if isinstance(end, float) else str(end) for end in (column.lowest, column.highest)]
         shown = ends[0] if column.lowest == column.highest else " to ".join(ends)
-    return shown + (f"; up to {column.longest} an event" if column.longest else "")
+    return shown

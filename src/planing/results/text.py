@@ -1,6 +1,7 @@
 """The pieces of a terminal report. Users' text goes in as `Text`, never as markup."""
 
 import io
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def as_text(content: RenderableType) -> str:
     written = io.StringIO()
-    Console(file=written, width=100, color_system=None, force_jupyter=False).print(content)
+    Console(file=written, width=100, color_system=None, force_jupyter=False).print(content, crop=False)
     return "\n".join(line.rstrip() for line in written.getvalue().splitlines())
 
 
@@ -29,6 +30,11 @@ def page(sections: Iterable[Iterable[RenderableType]]) -> RenderableType:
 
 def text(content: str, style: str = "") -> Text:
     return Text(printable(content), style=style)
+
+
+def command(words: Sequence[str]) -> Text:
+    """On one line however long, so that it can be copied."""
+    return Text(printable(shlex.join(words)), no_wrap=True, overflow="ignore")
 
 
 def table(headers: Sequence[str], lines: Iterable[Sequence[RenderableType]]) -> Table:

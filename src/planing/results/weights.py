@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from planing.data.sample import Note
 from planing.results.rows import Closure
 from planing.results.terminal import closure_text
-from planing.results.text import as_text, bullets, table, text
+from planing.results.text import as_text, bullets, command, table, text
 
 
 @dataclass(frozen=True)
@@ -69,4 +69,5 @@ class WeightsReport:
             "Written, with the columns planing_factor and planing_weight (train with this one)", self.files
         )
         if self.closure:
-            yield text(f"For new events: planing weights FILES --planer {self.planer} --out FOLDER")
+            yield text("For new events:")
+            yield command(["planing", "weights", "FILES", "--planer", self.planer, "--out", "FOLDER"])

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from planing.data.columns import Array, cell_of
-from planing.data.formats.memory import from_array, to_arrow
+from planing.data.columns import Array
+from planing.data.formats.memory import columns_of, from_array, to_arrow
 from planing.data.tables import MAX_COLUMNS, Shape, Table
 from planing.runtime.errors import InputError, listing, suggestion
 
@@ -55,14 +55,18 @@ class NamedArrays(Table):
         return "other" if cell is None else "plain" if kind in (None, str, bytes) else "list"
 
     def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
-        places = [self._places[name] for name in names]
-        loaded = {}
-        for key in dict.fromkeys(array for array, _, _ in places):
-            fields = list(dict.fromkeys(field for array, field, _ in places if array == key and field))
+        members: dict[str, dict[str | None, list[str]]] = {}
+        for name in names:
+            members.setdefault(self._places[name][0], {}).setdefault(self._places[name][1], []).append(name)
+        columns: dict[str, pa.ChunkedArray] = {}
+        for key, fields in members.items():
             array = self._arrays[key]
-            loaded[key] = np.asarray(array.fields(fields) if fields and hasattr(array, "fields") else array)
-        columns = [(loaded[key] if field is None else loaded[key][field], cell) for key, field, cell in places]
-        return [to_arrow(values if cell is None else cell_of(values, cell)) for values, cell in columns]
+            loaded = np.asarray(array.fields(list(fields)) if array.dtype.names and hasattr(array, "fields") else array)
+            for field, own in fields.items():
+                values, cells = loaded if field is None else loaded[field], [self._places[name][2] for name in own]
+                found = [to_arrow(values)] if None in cells else columns_of(values, [cell or 0 for cell in cells])
+                columns |= zip(own, found, strict=True)
+        return [columns[name] for name in names]
 
 
 def chosen_arrays(title: str, arrays: Mapping[str, Any], part: str | None) -> Table:

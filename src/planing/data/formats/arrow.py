@@ -58,22 +58,34 @@ class ParquetFile(_Nested):
         return self._file.read(names)
 
 
-class Dataset(_Nested):
-    """An Arrow file, or a folder of Parquet files whose subfolders may be named COLUMN=VALUE."""
+class ArrowFile(_Nested):
+    def __init__(self, path: Path) -> None:
+        self._file = pa.memory_map(str(path))
+        super().__init__(str(path), pa.ipc.open_file(self._file).schema)
+        self._known_rows: int | None = None
+
+    def _count_rows(self) -> int:
+        return self._read(self._schema.names[:1]).num_rows if self._known_rows is None else self._known_rows
+
+    def _read(self, names: list[str]) -> pa.Table:
+        fields = [index for index, name in enumerate(self._schema.names) if name in names]
+        table = pa.ipc.open_file(self._file, options=pa.ipc.IpcReadOptions(included_fields=fields)).read_all()
+        self._known_rows = table.num_rows
+        return table
+
+
+class ParquetFolder(_Nested):
+    """Its subfolders may be named COLUMN=VALUE."""
 
     def __init__(self, path: Path) -> None:
         import pyarrow.dataset as ds
 
-        if path.is_dir():
-            options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(path.absolute())}
-            files = [str(file.absolute()) for file in parquet_files(path)]
-            first = ds.dataset(files, **options)
-            self._parts = {part.path: part.physical_schema for part in first.get_fragments()}
-            schema = pa.unify_schemas([first.schema, *self._parts.values()], promote_options="permissive")
-            self._dataset = ds.dataset(files, schema=schema, **options)
-        else:
-            self._dataset, self._parts = ds.dataset(str(path.absolute()), format="arrow"), {}
-        super().__init__(str(path), self._dataset.schema)
+        files = [str(file.absolute()) for file in parquet_files(path)]
+        found = ds.dataset(files, format="parquet", partitioning="hive", partition_base_dir=str(path.absolute()))
+        self._parts = {part.path: part.physical_schema for part in found.get_fragments()}
+        schema = pa.unify_schemas([found.schema, *self._parts.values()], promote_options="permissive")
+        self._dataset = ds.FileSystemDataset(list(found.get_fragments()), schema, found.format, found.filesystem)
+        super().__init__(str(path), schema)
 
     def _count_rows(self) -> int:
         return self._dataset.count_rows()
@@ -93,7 +105,7 @@ def open_arrow(path: Path) -> Table:
     with path.open("rb") as file:
         is_stream = file.read(4) == b"\xff" * 4
     return (
-        ArrowTable(str(path), pa.ipc.open_stream(pa.memory_map(str(path))).read_all()) if is_stream else Dataset(path)
+        ArrowTable(str(path), pa.ipc.open_stream(pa.memory_map(str(path))).read_all()) if is_stream else ArrowFile(path)
     )
 
 

@@ -3,18 +3,21 @@
 import functools
 import glob
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from joblib import cpu_count
 
 from planing.data.columns import Array, from_text, is_missing, is_text
 from planing.data.formats.compression import decompressed, is_compressed
 from planing.data.formats.header import find_header, has_decimal_commas
+from planing.data.jagged import Jagged
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, first_line
 from planing.runtime.files import scratch_file
@@ -62,10 +65,28 @@ class DelimitedText(Table):
         self._positions = dict(zip(self.names, kept, strict=True))
         self._decimal_comma = has_decimal_commas(body)
         self._is_event: Array | None = None
+        self._numbers: dict[str, Array] = {}
+
+    def preload(self, names: Iterable[str]) -> None:
+        """Turning text into numbers is half the work, and can share the cores."""
+
+        def as_numbers(name: str) -> None:
+            with suppress(InputError):
+                if not is_text(values := self._converted(self._loaded[name], name, categorical=True)):
+                    self._numbers[name] = values
+                    del self._loaded[name]
+
+        super().preload(name for name in names if name not in self._numbers)
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            list(pool.map(as_numbers, list(self._loaded)))
+
+    def read(self, name: str, *, categorical: bool = False) -> Array | Jagged:
+        return self._numbers.pop(name) if name in self._numbers else super().read(name, categorical=categorical)
 
     def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
         """Cells become numbers only where that is needed and loses nothing."""
-        columns = super().whole(file_format)
+        names = list(self._positions)
+        columns = dict(zip(names, self._fetch(names), strict=True))
         if file_format == "csv" and not self._decimal_comma:
             return columns
         for name, cells in columns.items():

@@ -79,7 +79,18 @@ class MatrixTable(Table):
         self.rows, self.native, self._array = len(array), native, array
 
     def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
-        return [to_arrow(cell_of(self._array, int(name[1:]))) for name in names]
+        return columns_of(self._array, [int(name[1:]) for name in names])
+
+
+def columns_of(array: Array, cells: Sequence[int]) -> list[pa.ChunkedArray]:
+    """Taken a stretch of rows at a time, so that the array passes through the processor's cache once."""
+    if len(cells) < 3 or type(array) is not np.ndarray or array.dtype.kind not in "biuf" or array.flags.f_contiguous:
+        return [to_arrow(cell_of(array, cell)) for cell in cells]
+    columns, step = np.empty((len(cells), len(array)), array.dtype), max(2**16 // math.prod(array.shape[1:]), 64)
+    for start in range(0, len(array), step):
+        stretch = array[start : start + step]
+        columns[:, start : start + step] = stretch.reshape(len(stretch), -1).T[list(cells)]
+    return [to_arrow(column) for column in columns]
 
 
 def common_length(columns: Mapping[str, Any], title: str) -> int:

@@ -84,7 +84,7 @@ def _open_file(path: Path, part: str | None) -> Table:
             raise InputError(
                 f"the folder {path} has no Parquet files; name others with a glob, as in 'NAME={path}/*.root'"
             )
-        return arrow.Dataset(path)
+        return arrow.ParquetFolder(path)
     match _format_of(path):
         case "Parquet":
             return arrow.ParquetFile(path)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from planing.data.formats.memory import to_arrow
+from planing.data.formats.memory import columns_of
 from planing.data.tables import Table
 from planing.runtime.errors import InputError
 
@@ -41,11 +41,13 @@ class StoredFrame(Table):
         if self._is_fixed:
             blocks = {block: self._fixed_block(block) for block in wanted}
         else:
-            table = self._group["table"]
-            has_bits = any(_text(table.attrs[f"{block}_dtype"]) == "bool" for block in wanted)
-            records = _unconverted(table) if has_bits else table.fields(wanted)[()]
+            records = _unconverted(self._group["table"])
             blocks = {block: self._table_block(block, records[block]) for block in wanted}
-        return [to_arrow(blocks[block][:, at]) for block, at in map(self._places.__getitem__, names)]
+        columns: dict[str, pa.ChunkedArray] = {}
+        for block, values in blocks.items():
+            own = [name for name in names if self._places[name][0] == block]
+            columns |= zip(own, columns_of(values, [self._places[name][1] for name in own]), strict=True)
+        return [columns[name] for name in names]
 
     def _fixed_block(self, block: str) -> Any:
         stored = self._group[block]
@@ -63,14 +65,16 @@ class StoredFrame(Table):
             return np.array([*map(_text, levels), None], object)[values]
         if values.dtype.kind == "S":
             words = np.char.decode(values, "utf-8").astype(object)
-            return np.where(words == _text(self._group.attrs.get("nan_rep", "nan")), np.array(None), words)
+            # A setting of None is stored as its pickle.
+            marks = [_text(attributes.get(f"{block}_nan_rep")), _text(self._group.attrs.get("nan_rep")), "nan"]
+            return np.where(words == next(mark for mark in marks if mark not in (None, "N.")), np.array(None), words)
         return values.astype(bool) if _text(attributes[f"{block}_dtype"]) == "bool" else values
 
 
 def _unconverted(dataset: Any) -> Any:
-    """PyTables writes truth values as bit fields, which HDF5 cannot convert."""
+    """HDF5 converts records slowly, and the bit fields that PyTables writes for truth values not at all."""
     everything, values = sys.modules["h5py"].h5s.ALL, np.empty(dataset.shape, dataset.dtype)
-    if dataset.id.get_type().get_size() != values.itemsize:
+    if dataset.dtype.hasobject or dataset.id.get_type().get_size() != values.itemsize:
         raise ValueError("its records are not laid out as pandas writes them")
     dataset.id.read(everything, everything, values, mtype=dataset.id.get_type())
     return values
