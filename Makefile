@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test validate calibrate coverage leak bench
+.PHONY: demo test wheel validate calibrate coverage leak bench
 
 demo: .venv/.installed
 	$(BIN)/planing demo toy
@@ -11,7 +11,11 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(MAKE) wheel
+	$(BIN)/pytest -n 2
+
+wheel: .venv/.installed-dev
+	$(BIN)/python -m studies.install_check
 
 validate: .venv/.installed
 	$(BIN)/python -m studies.validate
@@ -41,5 +45,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	touch $@ .venv/.installed

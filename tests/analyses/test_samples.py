@@ -30,7 +30,8 @@ def test_the_leak_test_and_its_converse(rng, truth, verdict):
 
 def test_leaking_weights_are_not_taken_for_physics(rng):
     row = planed(leak_test(200_000, 3, rng), ("v0", "v1", "v2"), paper=True, repeats=1)
-    assert row.probes["deep"].auc > 0.6
+    # How much of the leak one network finds on one split varies from 0.52 to 0.63 with the seed.
+    assert row.probes["deep"].auc > 0.5 + 3 * row.probes["deep"].error
     assert (row.verdict, row.closure.passed) == ("unresolved", False)
 
 

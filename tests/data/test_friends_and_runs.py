@@ -68,5 +68,7 @@ def test_letter_case():
     assert events.reader.column("mass").tolist() == [1, 4] and events.reader.column("M").tolist() == [3, 5]
     with pytest.raises(InputError, match="no column 'm' in b"):
         events.reader.column("m")
+    capitals = Events({"MASS": [1.0], "PT": [2.0], "Y": [1]}, Request(label="y"), variables="sqrt(mass), PT")
+    assert capitals.columns == ["mass", "PT", "y"]
     with pytest.raises(InputError, match="both 'Signal' and 'signal'"):
         Events(pd.DataFrame({"y": ["signal", "Signal", "bkg"]}), Request(label="y")).classes()

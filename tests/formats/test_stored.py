@@ -1,8 +1,10 @@
 """Files as earlier releases wrote them. They are never written again."""
 
 import json
+import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import planing
@@ -31,3 +33,21 @@ def test_planer_format_1_gives_the_weights_that_it_gave(name, weights):
     events = {"a": [-1.0, 0.0, 0.5, 2.0], "kind": ["e", "mu", "mu", "e"], "label": [0, 1, 0, 1]}
     planer = planing.Planer.load(HERE / f"planer-1-{name}.npz")
     assert planer.predict_weights(events, "label") == pytest.approx(weights, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown"), [("corrupt", "all but a"), ("inspect", "Four-vectors"), ("collection", "planed in r2")]
+)
+def test_the_other_kinds_of_format_1_open_whole(kind, shown):
+    result = planing.load(HERE / f"{kind}-1.json")
+    assert holds(result.to_dict(), json.loads((HERE / f"{kind}-1.json").read_text()))
+    assert shown in str(result)
+
+
+def test_study_format_1_runs(events, tmp_path):
+    frame = pd.DataFrame(events)
+    for name, label in (("sig", 1), ("bkg_1", 0)):
+        frame[frame.label == label].drop(columns="label").to_parquet(tmp_path / f"{name}.parquet", index=False)
+    result = planing.run(shutil.copy(HERE / "study-1.toml", tmp_path))
+    assert (result.classes, result.rows[-1].variables) == (["signal", "background"], ["d", "c"])
+    assert result.yields[1].total == pytest.approx(5) and (tmp_path / "result.json").exists()

@@ -116,9 +116,8 @@ def from_text(cells: pa.ChunkedArray, title: str, *, categorical: bool, decimal_
     if pc.all(pc.is_in(pc.utf8_lower(present), pa.array(["true", "false"]))).as_py():
         return from_arrow(pc.equal(pc.utf8_lower(cells), "true"), title, categorical=False)
     # A few words among many distinct numbers are a fault; "1", "2", "3+" are categories.
-    is_measurement = (
-        pc.count_distinct(present.filter(numeric)).as_py() > _MOST_NUMBERED_CATEGORIES
-        or len(words) < len(present) / 100
+    is_measurement = pc.count_distinct(present.filter(numeric)).as_py() > _MOST_NUMBERED_CATEGORIES or len(words) < max(
+        len(present) / 20, min(3, len(present) / 2)
     )
     if is_measurement and not categorical:
         word = words[0].as_py()

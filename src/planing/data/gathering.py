@@ -2,7 +2,7 @@
 
 import fnmatch
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from planing.data.formats.friends import Befriended
@@ -23,7 +23,8 @@ class Opened:
     table: Table
 
 
-def open_parts(parts: Sequence[Part]) -> tuple[list[Opened], list[Note]]:
+def open_parts(parts: Sequence[Part], asked: Collection[str] = ()) -> tuple[list[Opened], list[Note]]:
+    """`asked` holds the names that the user wrote."""
     opened = []
     for process, part in enumerate(parts):
         for source, friends in zip(part.tables, part.friends, strict=True):
@@ -32,7 +33,7 @@ def open_parts(parts: Sequence[Part]) -> tuple[list[Opened], list[Note]]:
                 table = Befriended(table, [open_table(friend, f"the friend of {part.name}") for friend in friends])
             opened.append(Opened(process, part, table))
     tables = [each.table for each in opened]
-    notes = _spell_alike(tables)
+    notes = _spell_alike(tables, asked)
     columns = list(dict.fromkeys(name for table in tables for name in table.names))
     for table in tables:
         table.allow(columns)
@@ -53,12 +54,16 @@ def read_ahead(table: Table, expressions: Iterable[str], inputs: Sequence[str], 
     table.preload(name for name in table.names if name in names)
 
 
-def _spell_alike(tables: Sequence[Table]) -> list[Note]:
+def _spell_alike(tables: Sequence[Table], asked: Collection[str]) -> list[Note]:
     """A column that files spell in different letter case is one column, unless some file has both spellings."""
     distinct = {
         name for table in tables for name, count in Counter(map(str.lower, set(table.names))).items() if count > 1
     }
-    first: dict[str, str] = {}
+    # A header that is all in capitals says nothing of letter case, so others' spellings and the user's come first.
+    is_capitals = {table: "".join(table.names).isupper() for table in tables}
+    spellings = [name for table in tables if not is_capitals[table] for name in table.names]
+    spellings += sorted(asked, key=lambda name: (not name.isupper(), name))
+    first = {name.lower(): name for name in reversed(spellings)}
     notes = []
     for table in tables:
         spelled = {name: first.setdefault(name.lower(), name) for name in table.names if name.lower() not in distinct}

@@ -25,7 +25,7 @@ from planing.data.selection import (
     matching,
 )
 from planing.data.sources import adjusted, find_parts, joined, with_friends
-from planing.data.syntax import check_name, parse, split_definition
+from planing.data.syntax import check_name, mentioned, parse, split_definition
 from planing.data.tables import MAX_COLUMNS, Table
 from planing.runtime.errors import InputError, counted, listing
 from planing.runtime.seeds import derive
@@ -76,25 +76,22 @@ class Events:
         self.definitions = as_definitions(request.define)
         parts = adjusted(find_parts(data, labelled=one_table or request.label is not None), request.process or {})
         self.parts = joined(with_friends(parts, request.friend))
-        opened, self._notes = open_parts(self.parts)
+        self.where = _as_selection(request.where)
+        roles = [request.label, request.weight, request.group, request.score, self.where, *self.definitions.values()]
+        roles += [text for part in self.parts for text in (part.process.weight, part.process.where)]
+        texts = [text for text in roles if isinstance(text, str)]
+        listed = as_names([variables, request.inputs, request.exclude, request.categorical])
+        asked = {name for text in (*texts, *listed) for name in mentioned(text)} - self.definitions.keys()
+        opened, self._notes = open_parts(self.parts, asked)
         self.tables: list[Table] = [each.table for each in opened]
         self.columns = list(dict.fromkeys(name for table in self.tables for name in table.names))
         self.title = listing((table.title for table in self.tables), 3)
         known = [*self.columns, *self.definitions]
         self.categorical = matching("--categorical", self._names(request.categorical), known, self.title)
-        self.where = _as_selection(request.where)
-        roles = [request.label, request.weight, request.group, request.score, self.where, *self.definitions.values()]
         inputs = (self._names(request.inputs) or ["*"]) if with_inputs else []
-        for each in opened:
-            texts = [
-                text for text in (*roles, each.part.process.weight, each.part.process.where) if isinstance(text, str)
-            ]
-            read_ahead(
-                each.table,
-                [*texts, *self._names(variables)],
-                [] if for_model and each.table.native is not None else inputs,
-                self._names(request.exclude),
-            )
+        for table in self.tables:
+            wanted = [] if for_model and table.native is not None else inputs
+            read_ahead(table, [*texts, *self._names(variables)], wanted, self._names(request.exclude))
         names_only = [given for given in (request.label, request.group) if isinstance(given, str)]
         self.reader = Reader(opened, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}

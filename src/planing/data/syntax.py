@@ -65,7 +65,9 @@ def spelling(node: ast.AST) -> str | None:
 def mentioned(text: str) -> set[str]:
     """The names that some text could use, as a column's name or as an expression."""
     try:
-        return {text, *filter(None, map(spelling, ast.walk(parse(text))))}
+        nodes = list(ast.walk(parse(text)))
+        functions = {node.func for node in nodes if isinstance(node, ast.Call)}
+        return {text, *filter(None, (spelling(node) for node in nodes if node not in functions))}
     except InputError:
         return {text}
 

@@ -68,12 +68,13 @@ def test_no_header_and_missing_cells(tmp_path):
         (CLEAN + "1.5,6", "row 61 .* fewer cells"),
         (CLEAN + "1.5,6,s,7\n", "row 61 .* more cells"),
         (CLEAN + "1.5,oops,s\n", "row 61 has 'oops'"),
+        ("n,x\n" + "1,2\n0,3\n" * 5 + "oops,1\n", "row 11 has 'oops'"),
         (CLEAN.replace("m,M", "m,m"), "two columns named 'm'"),
         ('a,b\n"1,234",2\n"5,678",3\n', "decimals or thousands"),
         ("a;b\n1.234;2,5\n12;3,5\n", "decimals or thousands"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_faults_are_named(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
