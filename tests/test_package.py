@@ -11,11 +11,13 @@ HEAVY = ["jax", "numpy", "pandas", "pyarrow", "scipy", "sklearn", "lightgbm", "d
 def test_public_names():
     assert planing.__all__ == [
         "CorruptResult",
+        "DiscoverResult",
         "InputError",
         "PlaneResult",
         "Planer",
         "Process",
         "corrupt",
+        "discover",
         "inspect",
         "load",
         "plane",

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from planing.analyses.corrupt import corrupt
+    from planing.analyses.discover import discover
     from planing.analyses.inspect import inspect
     from planing.analyses.plane import plane
     from planing.analyses.run import run
     from planing.data.sources import Process
     from planing.results.corruption import CorruptResult
+    from planing.results.discovery import DiscoverResult
     from planing.results.result import PlaneResult
     from planing.results.stored import load
     from planing.runtime.errors import InputError
@@ -21,11 +23,13 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "CorruptResult",
+    "DiscoverResult",
     "InputError",
     "PlaneResult",
     "Planer",
     "Process",
     "corrupt",
+    "discover",
     "inspect",
     "load",
     "plane",
@@ -34,11 +38,13 @@ __all__ = [
 
 _HOMES = {
     "CorruptResult": "results.corruption",
+    "DiscoverResult": "results.discovery",
     "InputError": "runtime.errors",
     "PlaneResult": "results.result",
     "Planer": "weighting.planer",
     "Process": "data.sources",
     "corrupt": "analyses.corrupt",
+    "discover": "analyses.discover",
     "inspect": "analyses.inspect",
     "load": "results.stored",
     "plane": "analyses.plane",

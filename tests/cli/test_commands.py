@@ -31,7 +31,7 @@ def command(events, tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("name", ["plane", "corrupt"])
+@pytest.mark.parametrize("name", ["plane", "corrupt", "discover"])
 def test_flags_and_keywords_have_one_name(name):
     flags, keywords = (set(inspect.signature(getattr(home, name)).parameters) for home in (commands, planing))
     assert flags - {"files", "seed", "json", "out"} == keywords - {"data", "rng", "progress"}

@@ -63,7 +63,12 @@ def planed_row(
     tests = len(aucs) * study.sibling_tests
     fewest = min(kept, key=lambda overlap: overlap.after)
     verdict = judge(
-        _readings(folds, aucs, classes, tests), closure, fewest, study.tolerance, len(study.sample.inputs), tests
+        _readings(folds, aucs, classes, tests),
+        closure,
+        fewest,
+        study.tolerance,
+        study.caution * len(study.sample.inputs),
+        tests,
     )
     probes = _probe_results(study, folds, aucs) if aucs else dict.fromkeys(study.probes, ProbeResult())
     if FROZEN in probes:

@@ -46,6 +46,11 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
     return rows + [planed_job(study, "each", names) for names in candidates]
 
 
+def baseline_job(study: Study) -> Job:
+    folds = _fold_jobs(study, "all inputs", study.sample.inputs, _weigh_jobs(study, (), "all inputs"), study.probes)
+    return Job(unplaned_row, study, "baseline", [], folds, title="all inputs")
+
+
 def _repeated_saturation(row: Row, names: list[str]) -> Row:
     reason = "This step adds no variable that was not an input already, so the probes are those of an earlier row."
     probes = {name: probe for name, probe in row.probes.items() if name != FROZEN}

@@ -1,34 +1,28 @@
 """The `plane` verb."""
 
-import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from planing.analyses import checks, processes
-from planing.analyses.frozen import from_model, from_score
+from planing.analyses import processes
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.plan import plan_rows
+from planing.analyses.preparing import LIBRARIES, check_tolerance, listed, prepared_sample, row_notes, variable_steps
 from planing.analyses.recording import recorded
 from planing.analyses.sculpting import sculpting
 from planing.analyses.study import Study
 from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
-from planing.data.sample import Note, names_of
+from planing.data.sample import names_of
 from planing.data.selection import Names, as_names
-from planing.models.base import KINDS
 from planing.probes.choice import FROZEN, choose_probes
 from planing.results.result import PlaneResult
-from planing.results.rounding import with_error
 from planing.results.rows import Row
-from planing.results.summary import is_notable, spoken, summarise
-from planing.runtime.errors import InputError, require_choice, require_count
+from planing.results.summary import summarise
+from planing.runtime.errors import InputError, require_count
 from planing.runtime.jobs import run
 from planing.runtime.seeds import Rng, as_seed, derive
 from planing.stats.verdict import TOLERANCE
-from planing.weighting.warnings import check_weights
-
-_LIBRARIES = ("planing", "jax", "lightgbm", "numpy")
 
 
 def plane(
@@ -140,36 +134,22 @@ def plane(
     repeats = (10 if paper else 1) if repeats is None else repeats
     require_count("--folds", fold_count, 2, 50)
     require_count("--repeats", repeats, 1, 100)
-    if not (isinstance(tolerance, numbers.Real) and 0 < tolerance < 0.5):
-        raise InputError(f"--tolerance must lie between 0 and 0.5, not {tolerance!r}")
+    check_tolerance(tolerance)
     default_probes = "linear,deep" if paper else "linear,deep,trees"
     chosen = choose_probes(
         default_probes if probes is None else probes, has_score=score is not None or model is not None
     )
-    if model is not None and score is not None:
-        raise InputError("--model and --score both give the probe 'model'; leave one out")
-    if model is None and any(option is not None for option in (model_inputs, outputs, classes)):
-        raise InputError("--model-inputs, --outputs and --classes describe a model; give it with --model")
-    if outputs is not None:
-        require_choice("--outputs", outputs, KINDS)
 
     request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
     events = Events(data, request, variables=[by, each])
     steps, candidates = _variable_lists(events, by, each)
     planed = list(dict.fromkeys(name for names in (*steps, *candidates) for name in names))
-    sample = events.sample(list(dict.fromkeys([*planed, *events.defined_numbers()])), seed=seed, folds=fold_count)
-    notes = [
-        *events.notes(),
-        *checks.check_giveaways(sample, planed, stop=not as_names(inputs)),
-        *checks.check_lookalikes(sample),
-        *check_weights(sample, planed),
-    ]
-    frozen = from_score(sample) if sample.score else None
-    if model is not None:
-        frozen = from_model(model, events, sample, model_inputs, outputs, classes, trust=trust)
+    frozen_options = {"model_inputs": model_inputs, "outputs": outputs, "classes": classes, "trust": trust}
+    sample, frozen, notes = prepared_sample(
+        events, planed, events.defined_numbers(), seed, fold_count, model, **frozen_options
+    )
     if frozen:
-        sample, chosen[FROZEN] = frozen.sample, frozen.probe
-        notes += frozen.notes
+        chosen[FROZEN] = frozen.probe
     study = Study(
         sample=sample,
         probes=chosen,
@@ -192,7 +172,7 @@ def plane(
         classes=list(sample.classes),
         inputs=names_of(sample.inputs),
         rows=rows,
-        warnings=[*notes, *_row_notes(rows)],
+        warnings=[*notes, *row_notes(rows)],
         summary=summarise(rows),
         definitions=events.definitions,
         left_out=events.left_out,
@@ -206,32 +186,20 @@ def plane(
         study=recorded("plane", arguments, events, seed),
         sources=events.sources(),
         fingerprint=sample.fingerprint(),
-        versions={name: version(name) for name in _LIBRARIES},
+        versions={name: version(name) for name in LIBRARIES},
     )
 
 
 def _variable_lists(events: Events, by: Names, each: Names) -> tuple[list[list[str]], list[list[str]]]:
     """All the variables that each step, and then each candidate, planes."""
-    steps: list[list[str]] = []
-    done: list[str] = []
-    for step in [by] if isinstance(by, tuple) else _listed(by):
-        added = [name for name in events.variable_names(step) if name not in done]
-        if not added:
-            raise InputError(f"--by {step!r} adds no new variable; each step is added to those before it")
-        done = [*done, *added]
-        steps.append(done)
+    steps = variable_steps(events, by)
+    done = steps[-1] if steps else []
     groups: list[list[str]] = []
-    for item in _listed(each):
+    for item in listed(each):
         names = events.variable_names(item, globs=True)
         groups += [names] if isinstance(item, tuple) else [[name] for name in names]
     candidates = dict.fromkeys(tuple(dict.fromkeys([*done, *names])) for names in groups)
     return steps, [list(names) for names in candidates if len(names) > len(done)]
-
-
-def _listed(names: Names) -> list[Any]:
-    return (
-        [] if names is None else list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    )
 
 
 def _with_candidates_ranked(rows: Sequence[Row]) -> list[Row]:
@@ -239,21 +207,6 @@ def _with_candidates_ranked(rows: Sequence[Row]) -> list[Row]:
     candidates = [row for row in rows if row.role == "each"]
     candidates.sort(key=lambda row: (row.limit is None, row.best.auc or 1.0))
     return [row for row in rows if row.role != "each"] + candidates
-
-
-def _row_notes(rows: Sequence[Row]) -> Iterator[Note]:
-    for row in rows:
-        names = spoken(row.variables)
-        if row.saturation_gain and is_notable(row.saturation_gain) and not row.reason:
-            gain = with_error(row.saturation_gain.value, row.saturation_gain.error)
-            yield Note(
-                "not-saturated",
-                f"Adding {names} to the inputs raises the AUC by {gain}. Either the inputs do not determine "
-                f"{names}, or the probe has not learned all that they hold, and may miss things after planing too.",
-            )
-        if row.closure and row.closure.auc is not None and not row.closure.passed:
-            auc = with_error(row.closure.auc, row.closure.error)
-            yield Note("closure-failed", f"After planing, {names} alone can still separate the classes (AUC {auc}).")
 
 
 def _stored_options(

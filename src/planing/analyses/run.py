@@ -17,6 +17,7 @@ from planing.runtime.errors import InputError, listing, require_choice
 _VERBS = {
     "plane": ("planing.analyses.plane", "plane"),
     "corrupt": ("planing.analyses.corrupt", "corrupt"),
+    "discover": ("planing.analyses.discover", "discover"),
     "weights": ("planing.analyses.weights", "write_weights"),
     "inspect": ("planing.analyses.inspect", "inspect"),
 }

@@ -19,18 +19,19 @@ _ALIASES = {"data": "files", "rng": "seed", "format": "file_format"}
 _TEXT, _WHOLE, _NUMBER, _TRUTH, _LIST, _TABLE = (str,), (int,), (int, float), (bool,), (list,), (dict,)
 _WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false", list: "a list", dict: "a table"}
 _TYPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("verb", "folder", "reference", "method", "mode", "metric", "outputs"), _TEXT),
+    **dict.fromkeys(("verb", "folder", "reference", "method", "mode", "metric", "outputs", "grammar"), _TEXT),
     **dict.fromkeys(("model", "encode", "planer", "file_format"), _TEXT),
-    **dict.fromkeys(("seed", "bins", "folds", "repeats", "batch_size"), _WHOLE),
+    **dict.fromkeys(("seed", "bins", "folds", "repeats", "batch_size", "variables"), _WHOLE),
     **dict.fromkeys(("paper", "only_weights"), _TRUTH),
     **dict.fromkeys(("label", "weight", "group", "score"), _TEXT + _WHOLE + _TABLE),
     **dict.fromkeys(("where", "out", "probes"), _TEXT + _LIST),
     **dict.fromkeys(("files", "friend", "define", "block"), _TEXT + _LIST + _TABLE),
     **dict.fromkeys(("by", "each", "inputs", "exclude", "categorical", "model_inputs"), _TEXT + _WHOLE + _LIST),
-    **dict.fromkeys(("scramble", "keep", "fixed", "classes"), _TEXT + _WHOLE + _LIST),
+    **dict.fromkeys(("scramble", "keep", "fixed", "classes", "candidates"), _TEXT + _WHOLE + _LIST),
     "fill": _TEXT + _NUMBER + _TRUTH + _LIST + _TABLE,
     "padding": _TEXT + _NUMBER + _LIST,
     "tolerance": _NUMBER,
+    "budget": _NUMBER,
     "process": _TABLE,
     "in_memory": _LIST,
 }

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -72,13 +73,43 @@ def plane(
 
     planing plane photon.parquet zprime.parquet --define 'm = mass(em + ep)' --by m
     """
-    keywords = _keywords(locals(), "json", "out")
-    from planing.cli.output import check_outputs, deliver, quiet_stdout
+    _run_verb(planing.plane, planing.PlaneResult, _keywords(locals()))
 
-    check_outputs(planing.PlaneResult, out, keywords | {"data": files, "model": model})
-    with quiet_stdout():
-        result = planing.plane(files, **keywords, progress=True)
-    deliver(result, out, as_json=json)
+
+@app.command(no_args_is_help=True)
+def discover(
+    files: flags.Files,
+    by: flags.Start = None,
+    candidates: flags.Candidates = None,
+    grammar: flags.Grammar = None,
+    variables: flags.MostVariables = None,
+    budget: flags.Budget = None,
+    define: flags.Define = None,
+    label: flags.Label = None,
+    weight: flags.Weight = None,
+    group: flags.Group = None,
+    where: flags.Where = None,
+    inputs: flags.Inputs = None,
+    exclude: flags.Exclude = None,
+    categorical: flags.Categorical = None,
+    process: flags.Process = None,
+    friend: flags.Friend = None,
+    score: flags.Score = None,
+    model: flags.Model = None,
+    model_inputs: flags.ModelInputs = None,
+    outputs: flags.Outputs = None,
+    classes: flags.Classes = None,
+    trust: flags.Trust = False,
+    tolerance: flags.Tolerance = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    out: flags.Out = None,
+) -> None:
+    """Find, with no hints, the variables that explain the classes, or your model.
+
+    planing discover photon.parquet zprime.parquet
+    """
+    _run_verb(planing.discover, planing.DiscoverResult, _keywords(locals()))
 
 
 @app.command(no_args_is_help=True)
@@ -119,13 +150,7 @@ def corrupt(
 
     With neither --scramble nor --keep, every input is ranked and the smallest sufficient set is found.
     """
-    keywords = _keywords(locals(), "model", "json", "out")
-    from planing.cli.output import check_outputs, deliver, quiet_stdout
-
-    check_outputs(planing.CorruptResult, out, keywords | {"data": files, "model": model})
-    with quiet_stdout():
-        result = planing.corrupt(model, files, **keywords, progress=True)
-    deliver(result, out, as_json=json)
+    _run_verb(planing.corrupt, planing.CorruptResult, _keywords(locals()))
 
 
 @app.command(no_args_is_help=True)
@@ -155,11 +180,12 @@ def weights(
 
     planing weights signal.parquet background.parquet --by mass --out weighted/
     """
-    keywords = _keywords(locals(), "json")
+    keywords = _keywords(locals())
     from planing.analyses.weights import write_weights
     from planing.cli.output import deliver
 
-    deliver(write_weights(files, **keywords, progress=True), None, as_json=json)
+    del keywords["json"]
+    deliver(write_weights(**keywords, progress=True), None, as_json=json)
 
 
 @app.command(no_args_is_help=True)
@@ -247,10 +273,20 @@ def mobius(
         show(mobius.comparison(result))
 
 
-def _keywords(given: dict[str, Any], *own: str) -> dict[str, Any]:
+def _run_verb(verb: Callable[..., Any], kind: Any, keywords: dict[str, Any]) -> None:
+    from planing.cli.output import check_outputs, deliver, quiet_stdout
+
+    out, as_json = keywords.pop("out", None), keywords.pop("json")
+    check_outputs(kind, out, keywords)
+    with quiet_stdout():
+        result = verb(**keywords, progress=True)
+    deliver(result, out, as_json=as_json)
+
+
+def _keywords(given: dict[str, Any]) -> dict[str, Any]:
     """A flag and its Python keyword have one name, so the library's defaults are the only ones."""
-    keywords = {name: value for name, value in given.items() if value is not None and name not in ("files", *own)}
-    keywords["rng"] = keywords.pop("seed")
+    keywords = {name: value for name, value in given.items() if value is not None}
+    keywords["rng"], keywords["data"] = keywords.pop("seed"), keywords.pop("files")
     if "process" in keywords:
         keywords["process"] = _process_settings(keywords["process"])
     return keywords

@@ -28,6 +28,15 @@ By = Annotated[_Texts, _option(_PLANE, "VARS", "One planing step, added to those
 Each = Annotated[_Texts, _option(_PLANE, "VARS", "Plane each of these after the last step, and rank them.")]
 Define = Annotated[_Texts, _option(_PLANE, "'NAME = EXPR'", "A variable, such as 'm = mass(em + ep)'.")]
 
+_SEARCH = "The search"
+Start = Annotated[_Texts, _option(_SEARCH, "VARS", "A planing step to start from.")]
+Candidates = Annotated[
+    _Texts, _option(_SEARCH, "VARS", "More names, globs or expressions to try, as are all --define.")
+]
+Grammar = Annotated[_Text, _option(_SEARCH, "NAME", "What else to try: all (default), invariants or none.")]
+MostVariables = Annotated[_Count, _option(_SEARCH, "N", "The most variables to find. Default: 6.")]
+Budget = Annotated[float | None, _option(_SEARCH, "SECONDS", "Begin no further step after this long.")]
+
 Label = Annotated[_Text, _option(_EVENTS, "EXPR", "Each row's class, if the files are not one class each.")]
 Weight = Annotated[_Text, _option(_EVENTS, "EXPR", "Event weights, which may be negative.")]
 Group = Annotated[_Text, _option(_EVENTS, "EXPR", "Rows with one value, such as an event's jets, are one unit.")]

@@ -63,15 +63,20 @@ class Sample:
 
     def of_classes(self, labels: Sequence[int]) -> "Sample":
         """Only these classes, given in ascending order."""
-        rows = np.flatnonzero(np.isin(self.labels, labels))
+        chosen = self.take(np.flatnonzero(np.isin(self.labels, labels)))
+        codes = np.searchsorted(labels, chosen.labels).astype(np.int8)
+        return replace(chosen, classes=tuple(self.classes[label] for label in labels), labels=codes)
+
+    def take(self, rows: Array) -> "Sample":
         return replace(
             self,
-            classes=tuple(self.classes[label] for label in labels),
-            labels=np.searchsorted(labels, self.labels[rows]).astype(np.int8),
             inputs=tuple(feature.take(rows) for feature in self.inputs),
             variables={name: feature.take(rows) for name, feature in self.variables.items()},
             score=self.score and self.score.take(rows),
-            **{name: getattr(self, name)[rows] for name in ("weights", "processes", "order", "units", "slots")},
+            **{
+                name: getattr(self, name)[rows]
+                for name in ("labels", "weights", "processes", "order", "units", "slots")
+            },
         )
 
     def fingerprint(self) -> str:

@@ -8,11 +8,12 @@ from typing import Any
 from planing.results.base import FORMAT
 from planing.results.collection import Collection
 from planing.results.corruption import CorruptResult
+from planing.results.discovery import DiscoverResult
 from planing.results.inspection import Inspection
 from planing.results.result import PlaneResult
 from planing.runtime.errors import InputError, first_line, listing
 
-_KINDS = {kind.kind: kind for kind in (PlaneResult, CorruptResult, Collection, Inspection)}
+_KINDS = {kind.kind: kind for kind in (PlaneResult, CorruptResult, DiscoverResult, Collection, Inspection)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

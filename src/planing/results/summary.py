@@ -36,7 +36,7 @@ def summarise(rows: Sequence[Row]) -> list[str]:
         if is_separable or row.verdict != EXPLAINED:
             sentences.append(_step(before, row))
     last = steps[-1] if steps else baseline
-    sentences += _used_and_unused([baseline, *steps])
+    sentences += used_and_unused([baseline, *steps])
     if candidates:
         sentences.append(_ranking(candidates, last))
     elif last is baseline and is_separable:
@@ -52,7 +52,7 @@ def summarise(rows: Sequence[Row]) -> list[str]:
     return sentences
 
 
-def _used_and_unused(rows: Sequence[Row]) -> list[str]:
+def used_and_unused(rows: Sequence[Row]) -> list[str]:
     sentences = []
     for row in rows:
         if (own := row.frozen) is None or own.auc is None:

@@ -21,9 +21,9 @@ _VERDICT_STYLES = {EXPLAINED: "bold green", REMAINS: "bold blue"}
 
 def report(result: "PlaneResult") -> RenderableType:
     sections = [
-        _study(result),
-        _checks(result),
-        _aucs(result),
+        study_lines(result),
+        checks(result),
+        aucs(result),
         _processes(result),
         _sculpting(result),
         bullets("Take note", [note.message for note in result.warnings]),
@@ -32,7 +32,7 @@ def report(result: "PlaneResult") -> RenderableType:
     return page(sections)
 
 
-def _study(result: "PlaneResult") -> Iterator[RenderableType]:
+def study_lines(result: "PlaneResult") -> Iterator[RenderableType]:
     events = {name: sum(part.events for part in result.yields if part.class_name == name) for name in result.classes}
     lines = [
         ("Classes", ", ".join(f"{name} ({count:,} events)" for name, count in events.items())),
@@ -52,7 +52,7 @@ def closure_text(closure: Closure) -> Text:
     return word + f" {with_error(closure.auc, closure.error)}"
 
 
-def _checks(result: "PlaneResult") -> Iterator[RenderableType]:
+def checks(result: "PlaneResult") -> Iterator[RenderableType]:
     lines = []
     for row in _planed(result):
         assert row.closure
@@ -71,15 +71,15 @@ def row_title(row: Row) -> str:
     return titles.get(row.role, f"planed in {names}")
 
 
-def _aucs(result: "PlaneResult") -> Iterator[RenderableType]:
+def aucs(result: "PlaneResult") -> Iterator[RenderableType]:
     probes = list(result.rows[0].probes)
     # A saturation row with a reason only repeats an earlier one.
     rows = [row for row in result.rows if not (row.role == "saturation" and row.reason)]
     has_both = len(probes) > 1 and any(row.frozen and row.frozen.verdict for row in rows)
     lines: list[list[str | Text]] = []
     for row in rows:
-        aucs = [row.probes.get(name) for name in probes]
-        cells = [with_error(probe.auc, probe.error) if probe else "" for probe in aucs]
+        found = [row.probes.get(name) for name in probes]
+        cells = [with_error(probe.auc, probe.error) if probe else "" for probe in found]
         verdicts = [row.verdict, row.frozen.verdict if row.frozen else None] if has_both else [row.verdict]
         if probes == ["model"] and row.frozen:
             verdicts = [row.frozen.verdict]
@@ -117,8 +117,8 @@ def _processes(result: "PlaneResult") -> Iterator[RenderableType]:
         line = [part.process, part.class_name, f"{part.events:,}", f"{part.total:.4g} ± {part.error:.2g}"]
         for row in rows:
             own = [entry for entry in row.processes if entry.process == part.process]
-            aucs = [auc for entry in own if entry.against != part.class_name for auc in entry.auc.values()]
-            best = max(aucs, key=lambda auc: auc.value, default=None)
+            found = [auc for entry in own if entry.against != part.class_name for auc in entry.auc.values()]
+            best = max(found, key=lambda auc: auc.value, default=None)
             line.append(with_error(best.value, best.error) if best else "-")
         lines.append(line)
     yield text("Processes", "bold")

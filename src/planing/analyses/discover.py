@@ -1,0 +1,272 @@
+"""The `discover` verb."""
+
+import functools
+import itertools
+import math
+import numbers
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from planing.analyses import processes
+from planing.analyses.pairs import confirmed_by_pairs
+from planing.analyses.plan import baseline_job, planed_job
+from planing.analyses.preparing import LIBRARIES, check_tolerance, prepared_sample, row_notes, variable_steps
+from planing.analyses.recording import plane_command, recorded
+from planing.analyses.search import Search
+from planing.analyses.study import Study
+from planing.data.columns import Array
+from planing.data.folds import make_fold
+from planing.data.loading import Definitions, Events, Request
+from planing.data.sample import Feature, Sample, as_feature, names_of
+from planing.data.selection import Names
+from planing.discovery.formulas import as_text, describe
+from planing.discovery.kinematics import COMPONENTS, Kinematics, Particle, find_particles
+from planing.discovery.survey import Grammar
+from planing.probes.choice import BUILT_IN, FROZEN, FrozenProbe
+from planing.results.discovery import BUDGET, NOTHING_HELPS, NOTHING_REMAINS, DiscoverResult, Variable, summarise
+from planing.runtime.errors import InputError, require_choice, require_count
+from planing.runtime.jobs import run
+from planing.runtime.progress import progress_bar
+from planing.runtime.seeds import Rng, as_seed
+from planing.stats.verdict import REMAINS, TOLERANCE
+
+GRAMMARS = ("all", "invariants", "none")
+MOST_PARTICLES = 100
+_SEARCH_ROWS = 400_000
+_SEARCH_FOLDS = 3
+
+
+def discover(
+    data: Any,
+    *,
+    by: Names = None,
+    candidates: Names = None,
+    grammar: str = "all",
+    variables: int = 6,
+    budget: float | None = None,
+    define: Definitions = None,
+    label: Any = None,
+    weight: Any = None,
+    group: Any = None,
+    where: str | Sequence[str] | None = None,
+    inputs: Names = None,
+    exclude: Names = None,
+    categorical: Names = None,
+    process: Mapping[str, Mapping[str, Any]] | None = None,
+    friend: Any = None,
+    score: Any = None,
+    model: Any = None,
+    model_inputs: Names = None,
+    outputs: str | None = None,
+    classes: Any = None,
+    trust: bool = False,
+    tolerance: float = TOLERANCE,
+    rng: Rng = 0,
+    progress: bool | None = None,
+) -> DiscoverResult:
+    """Find a short list of formulas after which nothing is left to learn.
+
+    Each step screens thousands of formulas by their mutual information with the class under the current planing
+    weights, really planes the best, and keeps the one that leaves the least. Half of the events are held out for
+    the final figures. This is the systematic search that Chang, Cohen and Ostdiek call for.
+
+    Parameters
+    ----------
+    data, define, label, weight, group, where, inputs, exclude, categorical, process, friend
+        As in :func:`planing.plane`. Defined variables are candidates.
+    by : str or list, optional
+        Planing steps to start from.
+    candidates : str or list, optional
+        More names, globs or expressions to try.
+    grammar : {"all", "invariants", "none"}
+        What else is tried: everything, Lorentz invariants, or nothing but your own candidates.
+    variables : int
+        The most to find.
+    budget : float, optional
+        Seconds after which no further step is begun. The final figures come on top.
+    score, model, model_inputs, outputs, classes, trust : optional
+        Explain this classifier, and not the data; as in :func:`planing.plane`.
+    tolerance, rng, progress : optional
+        As in :func:`planing.plane`.
+
+    Examples
+    --------
+    >>> import numpy as np, planing
+    >>> table = dict(zip("abc", np.random.default_rng(0).normal(size=(3, 4000))))
+    >>> label = table["a"] * table["c"] + np.random.default_rng(1).normal(size=4000) > 0
+    >>> planing.discover(table, label=label).found
+    [Variable(name='v1', expression='a * c')]
+    """
+    arguments, seed = dict(locals()), as_seed(rng)
+    require_choice("--grammar", grammar, GRAMMARS)
+    require_count("--variables", variables, 1, 32)
+    check_tolerance(tolerance)
+    if budget is not None and not (isinstance(budget, numbers.Real) and budget > 0):
+        raise InputError(f"--budget is a number of seconds above 0, not {budget!r}")
+    deadline = time.monotonic() + (math.inf if budget is None else budget)
+    request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
+    events = Events(data, request, variables=[by, candidates])
+    given_steps = variable_steps(events, by)
+    given = given_steps[-1] if given_steps else []
+    own = list(dict.fromkeys([*events.variable_names(candidates, globs=True), *events.defined_numbers()]))
+    frozen_options = {"model_inputs": model_inputs, "outputs": outputs, "classes": classes, "trust": trust}
+    sample, frozen, notes = prepared_sample(events, given, own, seed, 2 * _SEARCH_FOLDS * 2, model, **frozen_options)
+    particles = _particles(events, sample) if grammar != "none" else []
+    if not own and (grammar == "none" or (grammar == "invariants" and not particles)):
+        cause = "nothing is left to try" if grammar == "none" else "the inputs hold no four-vectors"
+        raise InputError(f"with --grammar {grammar}, {cause}; give --candidates, or define four-vectors with p4(...)")
+
+    @functools.cache
+    def feature(text: str) -> Feature:
+        known = next(
+            (each for each in (*sample.inputs, *sample.variables.values()) if _written(events, each.name) == text), None
+        )
+        return (
+            replace(known, name=text)
+            if known
+            else as_feature(text, events.reader.column(text)[sample.order], categorical=False)
+        )
+
+    probes = dict(BUILT_IN) | ({FROZEN: frozen.probe} if frozen else {})
+    final = Study(
+        sample, probes, [make_fold(sample.slots, 1, 2)], 2, 1, "learned", "overlap", None, tolerance, False, seed
+    )
+    most_slots = _SEARCH_ROWS * 2 // len(sample.classes)
+    searched = np.flatnonzero((sample.slots % 2 == 0) & (sample.slots < most_slots))
+    with progress_bar(2 * variables + 2, progress) as advance:
+        search = Search(
+            study=_search_study(final, searched),
+            feature=lambda text: feature(text).take(searched),
+            grammar=_ingredients(events, sample, searched, own, particles, grammar),
+            most_variables=variables,
+            deadline=deadline,
+            report=advance,
+        )
+        found = search.run([search.feature(_written(events, name)) for name in given])
+
+    kept = [[text for text in step.expressions if text not in found.dropped] for step in found.steps]
+    taken = {*events.columns, *events.definitions, *events.reader.pieces[0].scope.four_vectors}
+    fresh = (name for number in itertools.count(1) if (name := f"v{number}") not in taken)
+    named = {text: next(fresh) for texts in kept for text in texts}
+    planed = sample.variables | {name: replace(feature(text), name=name) for text, name in named.items()}
+    # The probes learn from half the events and not from most, so they need more of them to be sure.
+    final = replace(final, sample=replace(sample, variables=planed), caution=2)
+    added = [[named[text] for text in texts] for texts in kept if texts]
+    steps = [*given_steps, *([*given, *itertools.chain(*added[: count + 1])] for count in range(len(added)))]
+    rows = run([baseline_job(final), *(planed_job(final, "planed", names) for names in steps)], progress=progress)
+    rows = confirmed_by_pairs(final, rows, progress)
+    stopped = found.stopped
+    # The held-out events can show what the search's own test was too small to.
+    if stopped == NOTHING_REMAINS and (rows[-1].frozen or rows[-1]).verdict == REMAINS:
+        stopped = (
+            BUDGET if len(named) + len(found.dropped) >= variables or time.monotonic() > deadline else NOTHING_HELPS
+        )
+    listed = [Variable(name, text) for text, name in named.items()]
+    study = recorded("discover", arguments, events, seed)
+    return DiscoverResult(
+        classes=list(sample.classes),
+        inputs=names_of(sample.inputs),
+        rows=rows,
+        warnings=[*notes, *row_notes(rows)],
+        summary=summarise(rows, listed, stopped, found.dropped),
+        definitions=events.definitions | {each.name: each.expression for each in listed},
+        left_out=events.left_out,
+        yields=processes.yields(sample),
+        options={
+            **events.stored_options("label", "weight", "group", "score"),
+            "model": frozen and frozen.title,
+            "model_inputs": frozen and frozen.inputs,
+            **{"grammar": grammar, "variables": int(variables), "budget": budget and float(budget)},
+            **{"tolerance": float(tolerance), "seed": seed},
+        },
+        sources=events.sources(),
+        fingerprint=sample.fingerprint(),
+        versions={name: version(name) for name in LIBRARIES},
+        study=study,
+        found=listed,
+        steps=found.steps,
+        dropped=found.dropped,
+        stopped=stopped,
+        screened=found.tried,
+        held_out_events=len(final.folds[0].test),
+        command=plane_command(study, events, listed, [*_additions(given_steps), *added], trust=trust),
+    )
+
+
+def _written(events: Events, name: str) -> str:
+    """An input or a variable as it stands in an expression."""
+    return as_text(name) if name in events.columns and not name.endswith("]") else name
+
+
+def _additions(steps: Sequence[list[str]]) -> list[list[str]]:
+    return [names[len(before) :] for before, names in zip([[], *steps], steps, strict=False)]
+
+
+def _particles(events: Events, sample: Sample) -> list[Particle]:
+    scope = events.reader.pieces[0].scope
+    defined = [name for name in events.definitions if not scope.is_column(name) and scope.components(name)]
+    # A defined sum of the inputs' own particles would be counted twice.
+    built = [name for name in defined if events.definitions[name].lstrip().startswith("p4(")]
+    particles = find_particles(names_of(sample.inputs), built)
+    if len(particles) > MOST_PARTICLES:
+        raise InputError(
+            f"the inputs hold {len(particles)} four-vectors and the limit is {MOST_PARTICLES}; use fewer --inputs"
+        )
+    return particles
+
+
+def _search_study(final: Study, rows: Array) -> Study:
+    """The search explains a frozen model if there is one, and otherwise whatever a network or trees can find."""
+    sample = final.sample.take(rows)
+    sample = replace(sample, slots=sample.slots // 2)
+    frozen = final.probes.get(FROZEN)
+    probes = (
+        {FROZEN: FrozenProbe(frozen.scores[:, rows])}
+        if isinstance(frozen, FrozenProbe)
+        else {name: BUILT_IN[name] for name in ("deep", "trees")}
+    )
+    return replace(
+        final,
+        sample=sample,
+        probes=dict(probes),
+        folds=[make_fold(sample.slots, 0, _SEARCH_FOLDS)],
+        fold_count=_SEARCH_FOLDS,
+    )
+
+
+def _ingredients(
+    events: Events, sample: Sample, searched: Array, own: Sequence[str], particles: Sequence[Particle], grammar: str
+) -> Callable[[Array], Grammar]:
+    places = sample.order[searched]
+    components = [
+        np.array([events.reader.column(f"{name}({each.text})")[places] for name in COMPONENTS]) for each in particles
+    ]
+    features = {
+        each.name: each
+        for each in (*(sample.inputs if grammar == "all" else ()), *map(sample.variables.get, own))
+        if each
+    }
+
+    def on(rows: Array) -> Grammar:
+        columns = [
+            describe(
+                _written(events, name),
+                each.values[searched[rows]].astype(np.float32),
+                1,
+                is_category=each.levels is not None,
+            )
+            for name, each in features.items()
+        ]
+        kinematics = (
+            Kinematics(particles, [each[:, rows] for each in components], only_invariants=grammar == "invariants")
+            if particles
+            else None
+        )
+        return Grammar(columns, kinematics, combines=grammar != "none", planed=[])
+
+    return on

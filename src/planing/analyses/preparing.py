@@ -1,0 +1,90 @@
+"""What `plane` and `discover` both do before and after their jobs."""
+
+import numbers
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from planing.analyses import checks
+from planing.analyses.frozen import Frozen, from_model, from_score
+from planing.data.loading import Events
+from planing.data.sample import Note, Sample
+from planing.data.selection import Names, as_names
+from planing.models.base import KINDS
+from planing.results.rounding import with_error
+from planing.results.rows import Row
+from planing.results.summary import is_notable, spoken
+from planing.runtime.errors import InputError, require_choice
+from planing.weighting.warnings import check_weights
+
+LIBRARIES = ("planing", "jax", "lightgbm", "numpy")
+
+
+def check_tolerance(tolerance: Any) -> None:
+    if not (isinstance(tolerance, numbers.Real) and 0 < tolerance < 0.5):
+        raise InputError(f"--tolerance must lie between 0 and 0.5, not {tolerance!r}")
+
+
+def listed(names: Names) -> list[Any]:
+    is_several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [] if names is None else list(names) if is_several and isinstance(names, Iterable) else [names]
+
+
+def variable_steps(events: Events, by: Names) -> list[list[str]]:
+    """All the variables that each step planes."""
+    steps: list[list[str]] = []
+    done: list[str] = []
+    for step in [by] if isinstance(by, tuple) else listed(by):
+        added = [name for name in events.variable_names(step) if name not in done]
+        if not added:
+            raise InputError(f"--by {step!r} adds no new variable; each step is added to those before it")
+        done = [*done, *added]
+        steps.append(done)
+    return steps
+
+
+def prepared_sample(
+    events: Events,
+    planed: Sequence[str],
+    others: Sequence[str],
+    seed: int,
+    folds: int,
+    model: Any,
+    *,
+    model_inputs: Names,
+    outputs: str | None,
+    classes: Any,
+    trust: bool,
+) -> tuple[Sample, Frozen | None, list[Note]]:
+    """The checked sample with the `planed` variables and `others`, and the user's own classifier if there is one."""
+    if model is not None and events.request.score is not None:
+        raise InputError("--model and --score both give the probe 'model'; leave one out")
+    if model is None and any(option is not None for option in (model_inputs, outputs, classes)):
+        raise InputError("--model-inputs, --outputs and --classes describe a model; give it with --model")
+    if outputs is not None:
+        require_choice("--outputs", outputs, KINDS)
+    sample = events.sample(list(dict.fromkeys([*planed, *others])), seed=seed, folds=folds)
+    notes = [
+        *events.notes(),
+        *checks.check_giveaways(sample, planed, stop=not as_names(events.request.inputs)),
+        *checks.check_lookalikes(sample),
+        *check_weights(sample, planed),
+    ]
+    frozen = from_score(sample) if sample.score else None
+    if model is not None:
+        frozen = from_model(model, events, sample, model_inputs, outputs, classes, trust=trust)
+    return (frozen.sample, frozen, [*notes, *frozen.notes]) if frozen else (sample, None, notes)
+
+
+def row_notes(rows: Sequence[Row]) -> Iterator[Note]:
+    for row in rows:
+        names = spoken(row.variables)
+        if row.saturation_gain and is_notable(row.saturation_gain) and not row.reason:
+            gain = with_error(row.saturation_gain.value, row.saturation_gain.error)
+            yield Note(
+                "not-saturated",
+                f"Adding {names} to the inputs raises the AUC by {gain}. Either the inputs do not determine "
+                f"{names}, or the probe has not learned all that they hold, and may miss things after planing too.",
+            )
+        if row.closure and row.closure.auc is not None and not row.closure.passed:
+            auc = with_error(row.closure.auc, row.closure.error)
+            yield Note("closure-failed", f"After planing, {names} alone can still separate the classes (AUC {auc}).")

@@ -1,0 +1,171 @@
+"""The search of `discover`: screen, confirm, take the best, and go on until nothing is left."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from planing.analyses.study import Study
+from planing.analyses.trials import Trial, trial_job
+from planing.data.columns import Array
+from planing.data.sample import Feature
+from planing.discovery.formulas import Valued, describe
+from planing.discovery.screening import Screen, normal_ranks
+from planing.discovery.survey import Candidate, Grammar, Survey, likeness
+from planing.probes.choice import FROZEN, FrozenProbe, RereadProbe
+from planing.results.discovery import BUDGET, NO_OVERLAP_LEFT, NOTHING_HELPS, NOTHING_REMAINS, RunnerUp, Step
+from planing.runtime.jobs import run
+from planing.runtime.seeds import derive
+from planing.stats.weights import balanced, thin
+
+_SCREENED_ROWS = 50_000
+_MOST_CONFIRMED, _MOST_SHOWN = 4, 6
+_ALIKE = 0.98
+_FAINTEST = 1e-4
+"""Information, in nats, that is worth an AUC of about 0.508."""
+
+
+@dataclass(frozen=True)
+class Found:
+    steps: list[Step]
+    dropped: list[str]
+    stopped: str
+    tried: int
+
+
+@dataclass(frozen=True)
+class Search:
+    study: Study
+    """Of the search's own rows, with one fold."""
+    feature: Callable[[str], Feature]
+    """An expression's values on those rows."""
+    grammar: Callable[[Array], Grammar]
+    """The ingredients, on some of them."""
+    most_variables: int
+    deadline: float
+    report: Callable[[str], None]
+
+    def run(self, given: Sequence[Feature]) -> Found:
+        (current,) = self._trials([tuple(given)])
+        steps: list[Step] = []
+        formulas: dict[str, tuple[float, int]] = {}
+        tried = 0
+        while True:
+            if current.left is None:
+                stopped = NO_OVERLAP_LEFT
+                break
+            if self._frozen and not current.remains:
+                stopped = NOTHING_REMAINS
+                break
+            if time.monotonic() > self.deadline or len(current.variables) - len(given) >= self.most_variables:
+                stopped = BUDGET if current.remains else NOTHING_REMAINS
+                break
+            self.report("screening")
+            rows, screen = self._screen(current)
+            planed = [
+                describe(
+                    each.name,
+                    each.values[rows].astype(np.float32),
+                    *formulas.get(each.name, (2, None)),
+                    is_category=each.levels is not None,
+                )
+                for each in current.variables
+            ]
+            survey = Survey(screen, replace(self.grammar(rows), planed=planed), self.deadline)
+            candidates = [each for each in survey.candidates() if each.screened.information > _FAINTEST]
+            choice = self._choose(current, candidates)
+            if choice is None and current.remains:
+                choice = self._choose(current, candidates := survey.joint_candidates())
+            tried += survey.tried
+            if choice is None:
+                is_cut_short = time.monotonic() > self.deadline
+                stopped = BUDGET if is_cut_short else NOTHING_HELPS if current.remains else NOTHING_REMAINS
+                break
+            winner, trials = choice
+            steps.append(_step(winner, candidates, trials))
+            formulas |= {formula.text: (formula.complexity, formula.power) for formula in winner.formulas}
+            current = trials[id(winner)]
+        dropped = self._needless(current, [text for step in steps[:-1] for text in step.expressions])
+        return Found(steps, dropped, stopped, tried)
+
+    @property
+    def _frozen(self) -> FrozenProbe | None:
+        frozen = self.study.probes.get(FROZEN)
+        return frozen if isinstance(frozen, FrozenProbe) else None
+
+    def _trials(self, sets: Sequence[tuple[Feature, ...]]) -> list[Trial]:
+        return run([trial_job(self.study, variables) for variables in sets], progress=False)
+
+    def _screen(self, trial: Trial) -> tuple[Array, Screen]:
+        """Rows of about equal weight, with their classes or, for a frozen model, what its score says of them."""
+        sample, rng = self.study.sample, np.random.default_rng(derive(self.study.seed, "screen"))
+        rows, weights = thin(balanced(trial.weights, sample.labels), _SCREENED_ROWS, rng)
+        chances = np.eye(len(sample.classes))[sample.labels[rows]]
+        if self._frozen:
+            problem = self.study.problem(trial.variables, 0)
+            problem = replace(problem, weights=trial.weights, fold=replace(problem.fold, test=rows))
+            chances = softmax(RereadProbe(self._frozen, trial.variables).logits(problem, (0,))[0], axis=0).T
+        return rows, Screen(chances, weights)
+
+    def _choose(self, current: Trial, candidates: Sequence[Candidate]) -> tuple[Candidate, dict[int, Trial]] | None:
+        """Of those that leave the least, within errors, the one with the most merit, which favours the simple."""
+        shortlist = _shortlist(candidates)
+        if not shortlist:
+            return None
+        self.report(f"planing {shortlist[0].formulas[0].text}")
+        trials = self._trials(
+            [(*current.variables, *(self.feature(f.text) for f in each.formulas)) for each in shortlist]
+        )
+        tied = [
+            (each, trial) for each, trial in zip(shortlist, trials, strict=True) if not any(map(trial.exceeds, trials))
+        ]
+        winner, trial = tied[0]
+        # Where the probes see little or nothing, the screen has to decide. This is the AUC that a shift would add.
+        worth = 0.8 * np.sqrt(max(winner.screened.information, 0))
+        is_unseen = not trial.remains or (current.left is not None and worth > (current.left.value - 0.5) / 2)
+        helps = current.exceeds(trial, 1.0) or is_unseen
+        return (winner, dict(zip(map(id, shortlist), trials, strict=True))) if helps else None
+
+    def _needless(self, current: Trial, earlier: Sequence[str]) -> list[str]:
+        """Those that can go with no more left, and that then say nothing of the class themselves."""
+        dropped = []
+        for text in earlier if current.left is not None else ():
+            self.report(f"without {text}")
+            (trial,) = self._trials([tuple(each for each in current.variables if each.name != text)])
+            if not trial.exceeds(current):
+                rows, screen = self._screen(trial)
+                own = screen.single(self.feature(text).values[rows].astype(np.float32))
+                if own.significance < 3.5 or own.information < _FAINTEST:
+                    current, dropped = trial, [*dropped, text]
+        return dropped
+
+
+def _shortlist(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The best, and rivals that are neither far behind nor nearly the same thing."""
+    chosen: list[tuple[Candidate, Array]] = []
+    for each in candidates:
+        is_rival = not chosen or each.merit > (0.6 if len(chosen) > 1 else 0.3) * chosen[0][0].merit
+        if is_rival and len(chosen) < _MOST_CONFIRMED:
+            ranks = _ranks(each.parts[0])
+            if len(each.parts) > 1 or all(likeness(ranks, theirs) < _ALIKE for _, theirs in chosen):
+                chosen.append((each, ranks))
+    return [each for each, _ in chosen]
+
+
+def _ranks(part: Valued) -> Array:
+    return normal_ranks(part.values[:4000])
+
+
+def _step(winner: Candidate, candidates: Sequence[Candidate], trials: dict[int, Trial]) -> Step:
+    def entry(each: Candidate) -> RunnerUp:
+        left = trials[id(each)].left if id(each) in trials else None
+        text, bits = ", ".join(formula.text for formula in each.formulas), each.screened.information / np.log(2)
+        return RunnerUp(text, float(bits), left and left.value, left and left.error)
+
+    own = entry(winner)
+    others = sorted((each for each in candidates if each is not winner), key=lambda each: id(each) not in trials)
+    twins = [replace(own, expression=text, equivalent=True) for text in winner.equivalents[:2]]
+    shown = [*twins, *map(entry, others)][:_MOST_SHOWN]
+    return Step([formula.text for formula in winner.formulas], own.bits, own.auc, own.error, shown)

@@ -1,0 +1,1 @@
+"""Formulas that might explain a classifier, and a quick test of each."""
