@@ -52,6 +52,9 @@ def test_a_study_file_is_the_same_call_and_its_result_runs_again(folder, monkeyp
     options = {"define": {"d": "a + b"}, "by": ("d", "c"), "probes": "linear", "method": "histogram", "folds": 2}
     assert result == planing.plane({"sig": folder / "sig.csv", "bkg": rest}, rng=3, **options)
     assert result.rows[-1].variables == ["d", "c"] and result == planing.load(folder / "result.json")
+    with pytest.raises(InputError, match="is an input"):
+        result.save(folder / "scores.csv")
+    assert planing.run(result, seed=4).options["seed"] == 4
     assert planing.run(folder / "result.json") == planing.run(result) == result
     pd.read_csv(folder / "sig.csv")[1:].to_csv(folder / "sig.csv", index=False)
     assert planing.run(folder / "result.json").warnings[0].code == "data-changed"

@@ -168,3 +168,14 @@ def test_weights_as_root_keep_lists_text_and_the_runs_tree(command, events):
         assert after[name].arrays(filter_name=before[name].keys()).to_list() == before[name].arrays().to_list()
     assert ((alone["Events"]["planing_weight"].array(library="np") == 0) >= (counts == 0)).all()
     assert "csv cannot hold" in command(f"{line} --out text --format csv")[2]
+
+
+def test_weights_lose_nothing_that_was_there(command, events, tmp_path):
+    np.savez("arrays.npz", X=np.column_stack([events["a"], events["b"], events["c"]]), y=events["label"])
+    line = "planing weights arrays.npz --label y --by X[0] --bins 5 --folds 2 --format root --out w"
+    assert command(line)[0] == command(line)[0] == 0
+    assert (uproot.open("w/arrays.root")["events"]["X_2"].array(library="np") == events["c"]).all()
+    (tmp_path / "w" / "arrays.root").write_text("mine")
+    assert "not an earlier output" in command(line)[2]
+    pd.DataFrame(events).to_parquet("parts", partition_cols=["label"])
+    assert "is inside the input" in command("planing weights parts --label label --by a --out parts/w")[2]

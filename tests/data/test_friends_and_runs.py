@@ -21,16 +21,23 @@ def folder(tmp_path, monkeypatch):
             file.mktree(name, events)
     pd.DataFrame({"event": range(4), "nn": [1, 2, 3, 4]}).to_csv("sig.csv", index=False)
     pd.DataFrame({"nn": [5, 6, 7, 8]}).to_parquet("bkg.parquet")
-    pd.DataFrame({"event": [0, 2, 1, 3], "nn": 0}).to_csv("shuffled.csv", index=False)
+    pd.DataFrame({"EVENT": [0, 2, 1, 3], "NN": 0}).to_csv("shuffled.csv", index=False)
     pd.DataFrame({"nn": range(3)}).to_csv("short.csv", index=False)
 
 
 @pytest.mark.parametrize(
     ("weight", "total"),
-    [("genWeight", 4 / 80), ("sf * genWeight", 2 / 80), ("sign(genWeight)", 4 / 80), (None, 4 / 100)],
+    [
+        ("genWeight", 4 / 80),
+        ("sf * genWeight", 2 / 80),
+        ('col("genWeight") / 2', 2 / 80),
+        ("half", 2 / 80),
+        ("sign(genWeight)", 4 / 80),
+        (None, 4 / 100),
+    ],
 )
 def test_a_cross_section_uses_the_runs_tree(folder, weight, total):
-    events = Events({"tt": Process("nano.root", cross_section=10)}, Request())
+    events = Events({"tt": Process("nano.root", cross_section=10)}, Request(define="half = sf * genWeight"))
     assert events.reader.weights(weight).sum() == pytest.approx(10 * total)
     assert [note.code for note in events.notes()] == ["unused-weights"] * (weight is None) + ["normalised"]
 

@@ -91,6 +91,8 @@ def test_a_defined_collection_keeps_its_fields(events):
         ("Muon[Jet_pt > 30][0].pt", "different lengths"),
         ("sort(Jet)[Jet_btag > 0.5][0].pt", "sorted or selected differently"),
         ("Jet[0].btg", "did you mean 'btag'"),
+        ("count(Muon_jetIdx & 2)", "test of bits"),
+        ("Muon_pt[Muon_jetIdx & 2][0]", "test of bits"),
         ("count(met)", "needs a list"),
         ("Jet_pt[met]", "not a measurement"),
         ("Jet_pt[::2][0]", "no step"),

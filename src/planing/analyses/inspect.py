@@ -61,6 +61,7 @@ def inspect(data: Any, *, friend: Any = None) -> Inspection:
         files={table.title: table.rows for table in tables},
         weight=first.own_weight,
         warnings=notes,
+        friends=[name for table in tables for name in table.friends],
     )
 
 

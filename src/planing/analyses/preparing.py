@@ -20,7 +20,7 @@ LIBRARIES = ("planing", "jax", "lightgbm", "numpy")
 
 
 def check_tolerance(tolerance: Any) -> None:
-    if not (isinstance(tolerance, numbers.Real) and 0 < tolerance < 0.5):
+    if not (isinstance(tolerance, numbers.Real) and 0 < float(tolerance) < 0.5):
         raise InputError(f"--tolerance must lie between 0 and 0.5, not {tolerance!r}")
 
 

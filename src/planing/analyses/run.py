@@ -21,6 +21,8 @@ _VERBS = {
     "weights": ("planing.analyses.weights", "write_weights"),
     "inspect": ("planing.analyses.inspect", "inspect"),
 }
+_NEW_VALUES = {"seed", "rng", "by", "each", "define", "inputs", "exclude", "where", "weight", "group", "candidates"}
+"""Changes after which the fingerprint differs whatever the files hold."""
 
 
 def run(study: Any, *, trust: bool = False, progress: bool | None = None, **changes: Any) -> Any:
@@ -63,7 +65,7 @@ def execute(study: Any, *, trust: bool, progress: bool | None, changes: Mapping[
             f"planing.run(result, {absent[0]}=...)"
         )
     renamed = {"files": "data", "seed": "rng"}
-    arguments = {renamed.get(key, key): value for key, value in keys.items()} | dict(changes)
+    arguments = {renamed.get(key, key): value for key, value in (*keys.items(), *changes.items())}
     function: Callable[..., Any] = getattr(importlib.import_module(_VERBS[verb][0]), _VERBS[verb][1])
     signature = inspect.signature(function, eval_str=False)
     out = [] if verb == "weights" else arguments.pop("out", [])
@@ -76,7 +78,7 @@ def execute(study: Any, *, trust: bool, progress: bool | None, changes: Mapping[
         name: value for name, value in {"trust": trust, "progress": progress}.items() if name in signature.parameters
     }
     result = function(**arguments, **granted)
-    if fingerprint and fingerprint != result.fingerprint and not changes.keys() - {"data", "label", "model", "out"}:
+    if fingerprint and fingerprint != result.fingerprint and not changes.keys() & _NEW_VALUES:
         note = Note("data-changed", "The values in use are not those that the stored result was made from.")
         result = replace(result, warnings=[note, *result.warnings])
     return result, outputs

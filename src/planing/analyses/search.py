@@ -118,8 +118,11 @@ class Search:
         trials = self._trials(
             [(*current.variables, *(self.feature(f.text) for f in each.formulas)) for each in shortlist]
         )
+        # The screen has three times the events and no training noise, so only a clear difference overrules it.
         tied = [
-            (each, trial) for each, trial in zip(shortlist, trials, strict=True) if not any(map(trial.exceeds, trials))
+            (each, trial)
+            for each, trial in zip(shortlist, trials, strict=True)
+            if not any(trial.exceeds(other, 3.0) for other in trials)
         ]
         winner, trial = tied[0]
         # Where the probes see little or nothing, the screen has to decide. This is the AUC that a shift would add.
@@ -130,7 +133,7 @@ class Search:
 
     def _needless(self, current: Trial, earlier: Sequence[str]) -> list[str]:
         """Those that can go with no more left, and that then say nothing of the class themselves."""
-        dropped = []
+        dropped: list[str] = []
         for text in earlier if current.left is not None else ():
             self.report(f"without {text}")
             (trial,) = self._trials([tuple(each for each in current.variables if each.name != text)])
@@ -162,7 +165,7 @@ def _step(winner: Candidate, candidates: Sequence[Candidate], trials: dict[int, 
     def entry(each: Candidate) -> RunnerUp:
         left = trials[id(each)].left if id(each) in trials else None
         text, bits = ", ".join(formula.text for formula in each.formulas), each.screened.information / np.log(2)
-        return RunnerUp(text, float(bits), left and left.value, left and left.error)
+        return RunnerUp(text, float(bits), *((left.value, left.error) if left else (None, None)))
 
     own = entry(winner)
     others = sorted((each for each in candidates if each is not winner), key=lambda each: id(each) not in trials)

@@ -8,7 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from planing.data.sources import Process, split_name
+from planing.data.sources import Process, process_settings, split_name
 from planing.models.loading import split_reference
 from planing.runtime.errors import InputError, first_line, listing, suggestion
 
@@ -32,7 +32,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "padding": _TEXT + _NUMBER + _LIST,
     "tolerance": _NUMBER,
     "budget": _NUMBER,
-    "process": _TABLE,
+    "process": _TABLE + _LIST,
     "in_memory": _LIST,
 }
 
@@ -118,7 +118,8 @@ class _Folder:
         if isinstance(value, list):
             return [self.sources(item) for item in value]
         if isinstance(value, dict):
-            if "source" not in value and is_top:
+            is_one_process = isinstance(value.get("source"), str) and value.keys() <= {f.name for f in fields(Process)}
+            if is_top and not is_one_process:
                 return {name: self.sources(item) for name, item in value.items()}
             known = [field.name for field in fields(Process)]
             settings = self.settings(value)
@@ -126,7 +127,7 @@ class _Folder:
                 raise InputError(f"a process has a source, and may have {listing(known[1:])}; check its {key!r}")
             return Process(**settings | {"source": self.sources(settings["source"])})
         self.file(value)
-        name, pattern = (None, value) if Path(self.file(value)).exists() else split_name(value)
+        name, pattern = (None, value) if Path(self.file(value)).exists() else split_name(value, self.path)
         is_glob = not Path(self.file(pattern)).exists() and glob.has_magic(pattern)
         found = str(Path(glob.escape(str(self.path))) / Path(pattern).expanduser()) if is_glob else self.file(pattern)
         return found if name is None else f"{name}={found}"
@@ -142,6 +143,7 @@ def _located(key: str, value: Any, folder: _Folder) -> Any:
     if key in ("files", "friend"):
         return folder.sources(value, is_top=True)
     if key == "process":
+        value = process_settings(list(map(str, value))) if isinstance(value, list) else value
         return {name: folder.settings(settings) for name, settings in value.items()}
     if key in ("planer", "out"):
         return [folder.file(item) for item in value] if isinstance(value, list) else folder.file(value)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from planing.data.columns import Array
-from planing.data.formats.opening import Location
+from planing.data.formats.opening import Location, open_table
 from planing.data.formats.writing import FORMATS, check_fits, write_table
 from planing.data.loading import Definitions, Events, Request
 from planing.data.selection import Names
@@ -123,6 +123,11 @@ def _outputs(events: Events, out: Path, file_format: str | None, *, only_weights
     sources = [source for part in events.parts for source in part.tables]
     if not all(isinstance(source, Location) for source in sources):
         raise InputError("only files can be written again; for tables in memory, use planing.Planer")
+    for folder in (source.path for source in sources if source.path.is_dir()):
+        if out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"{out} is inside the input {folder}, whose events would then be read twice; choose another --out"
+            )
     stems, outputs = Counter(source.stem for source in sources), []
     for source, table in zip(sources, events.tables, strict=True):
         if not only_weights:
@@ -149,3 +154,12 @@ def _prepare_folder(out: Path, outputs: list[Path], inputs: list[Path]) -> None:
         raise InputError(f"cannot make the folder {out}: {error.strerror}; choose another --out") from None
     for path in outputs:
         check_writable(path, inputs)
+        if path.exists() and path.name != PLANER_FILE and not _has_weights(path):
+            raise InputError(f"{path} is there already, and is not an earlier output; move it, or choose another --out")
+
+
+def _has_weights(path: Path) -> bool:
+    try:
+        return WEIGHT in open_table(path, "").names
+    except InputError:
+        return False

@@ -8,7 +8,6 @@ import typer
 
 import planing
 from planing.cli import options as flags
-from planing.runtime.errors import InputError
 
 app = typer.Typer(
     help="What is my classifier learning? Start with: planing demo toy",
@@ -288,21 +287,7 @@ def _keywords(given: dict[str, Any]) -> dict[str, Any]:
     keywords = {name: value for name, value in given.items() if value is not None}
     keywords["rng"], keywords["data"] = keywords.pop("seed"), keywords.pop("files")
     if "process" in keywords:
-        keywords["process"] = _process_settings(keywords["process"])
+        from planing.data.sources import process_settings
+
+        keywords["process"] = process_settings(keywords["process"])
     return keywords
-
-
-def _process_settings(texts: list[str]) -> dict[str, dict[str, Any]]:
-    settings: dict[str, dict[str, Any]] = {}
-    for text in texts:
-        name, *items = (item.strip() for item in text.split(";") if item.strip() or not text.strip("; "))
-        if not items or not all("=" in item for item in items):
-            raise InputError(f"cannot read --process {text!r}; write it as 'ttbar; weight = genWeight; scale = 0.5'")
-        for item in items:
-            key, value = (side.strip() for side in item.split("=", 1))
-            key = key.replace("-", "_")
-            try:
-                settings.setdefault(name, {})[key] = float(value) if key in ("scale", "cross_section") else value
-            except ValueError:
-                raise InputError(f"--process {name}: {key} must be a number, not {value!r}") from None
-    return settings

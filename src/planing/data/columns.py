@@ -15,9 +15,9 @@ from planing.runtime.errors import InputError
 
 Array = NDArray[Any]
 
-_MISSING_WORDS = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none"])
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none")
 _MOST_NUMBERED_CATEGORIES = 10
-_NUMBER = r"^[+-]?((\d+[.,]?\d*|[.,]\d+)([e][+-]?\d+)?|inf|infinity)$"
+_NUMBER = r"^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+|d[+-]\d+)?|inf|infinity)$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -107,7 +107,7 @@ def from_text(cells: pa.ChunkedArray, title: str, *, categorical: bool, decimal_
         return _parse_numbers(cells)
     except pa.ArrowInvalid:
         cells = pc.utf8_trim_whitespace(cells)
-    cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), _MISSING_WORDS), None, cells)
+    cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_WORDS)), None, cells)
     present = cells.drop_null()
     numeric = looks_numeric(present)
     words = present.filter(pc.invert(numeric))
@@ -139,7 +139,8 @@ def _with_decimal_points(cells: pa.ChunkedArray, title: str, decimal_comma: bool
                 f"{title} has {with_comma[0].as_py()!r}, where the comma could mark decimals or thousands; "
                 "save the numbers with a decimal point and no thousands separator"
             )
-    return pc.replace_substring(pc.utf8_ltrim(cells, "+"), ",", ".")
+    # Fortran writes its exponents with a D.
+    return pc.replace_substring(pc.replace_substring(pc.utf8_lower(pc.utf8_ltrim(cells, "+")), "d", "e"), ",", ".")
 
 
 def _parse_numbers(cells: pa.ChunkedArray) -> Array:

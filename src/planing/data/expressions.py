@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from planing.data import arithmetic
-from planing.data.arithmetic import ARITHMETIC, BITWISE, COMPARISONS
+from planing.data.arithmetic import ARITHMETIC, BITWISE, COMPARISONS, is_truth
 from planing.data.columns import Array, is_missing, is_text
 from planing.data.fourvectors import find_four_vectors, four_vector, is_four_vector
 from planing.data.functions import FUNCTIONS, PROPERTIES
@@ -188,7 +188,12 @@ class Scope:
     def _index(self, node: ast.expr, value: Value) -> Any:
         if isinstance(node, ast.Slice):
             return slice(whole_number(node.lower), whole_number(node.upper))
-        return self._filled(self._walk(node, value), value) if whole_number(node) is None else whole_number(node)
+        if whole_number(node) is not None:
+            return whole_number(node)
+        index = self._filled(self._walk(node, value), value)
+        if type(getattr(node, "op", None)) in BITWISE and not is_truth(getattr(index, "content", index)):
+            raise InputError("[...] takes positions or a comparison; for a test of bits write (a & 2) != 0")
+        return index
 
     def _walk(self, node: ast.expr, value: Value) -> Any:
         def walk(child: ast.expr) -> Any:
@@ -214,7 +219,14 @@ class Scope:
                 return self._built({str(item.arg): walk(item.value) for item in components})
             case ast.Call(func=ast.Name(id="count"), args=[owner]):
                 subject = self._walk(owner, value)
-                return _call("count", [subject.places if isinstance(subject, Objects) else subject], value)
+                is_member = isinstance(subject, Objects)
+                if not (
+                    is_member
+                    or isinstance(owner, ast.Name | ast.Attribute | ast.Subscript)
+                    or is_truth(getattr(subject, "content", subject))
+                ):
+                    raise InputError("count takes a list, or a comparison; for a test of bits write (a & 2) != 0")
+                return _call("count", [subject.places if is_member else subject], value)
             case ast.Call(func=ast.Name(id="sort"), args=[owner, *others]):
                 subject, keys = self._walk(owner, value), [walk(key) for key in others]
                 if isinstance(subject, Objects) and not keys:

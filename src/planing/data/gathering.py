@@ -25,15 +25,21 @@ class Opened:
 
 def open_parts(parts: Sequence[Part], asked: Collection[str] = ()) -> tuple[list[Opened], list[Note]]:
     """`asked` holds the names that the user wrote."""
-    opened = []
-    for process, part in enumerate(parts):
-        for source, friends in zip(part.tables, part.friends, strict=True):
-            table = open_table(source, part.name)
-            if friends:
-                table = Befriended(table, [open_table(friend, f"the friend of {part.name}") for friend in friends])
-            opened.append(Opened(process, part, table))
+    groups = [
+        (
+            process,
+            part,
+            [open_table(source, part.name), *(open_table(each, f"the friend of {part.name}") for each in friends)],
+        )
+        for process, part in enumerate(parts)
+        for source, friends in zip(part.tables, part.friends, strict=True)
+    ]
+    notes = _spell_alike([table for *_, tables in groups for table in tables], asked)
+    opened = [
+        Opened(process, part, Befriended(main, friends) if friends else main)
+        for process, part, (main, *friends) in groups
+    ]
     tables = [each.table for each in opened]
-    notes = _spell_alike(tables, asked)
     columns = list(dict.fromkeys(name for table in tables for name in table.names))
     for table in tables:
         table.allow(columns)

@@ -288,7 +288,7 @@ def as_definitions(define: Definitions) -> dict[str, str]:
     if isinstance(define, Mapping):
         pairs = list(define.items())
     else:
-        pairs = [split_definition(text) for text in ([define] if isinstance(define, str) else define or [])]
+        pairs = [split_definition(str(text)) for text in ([define] if isinstance(define, str) else define or [])]
     if len(pairs) > MAX_DEFINITIONS:
         raise InputError(f"there are {len(pairs):,} definitions and the limit is {MAX_DEFINITIONS:,}; use fewer")
     definitions: dict[str, str] = {}

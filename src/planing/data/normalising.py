@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from planing.data.columns import Array
 from planing.data.sample import Note
 from planing.data.sources import Part
-from planing.data.syntax import parse
+from planing.data.syntax import mentioned, parse, spelling
 from planing.data.tables import Table
 from planing.runtime.errors import InputError
 
@@ -25,12 +25,18 @@ class Scale:
 
 
 def process_scale(
-    part: Part, tables: Sequence[Table], weights: Sequence[Array], given: Any, *, has_siblings: bool
+    part: Part,
+    tables: Sequence[Table],
+    weights: Sequence[Array],
+    given: Any,
+    definitions: Mapping[str, str],
+    *,
+    has_siblings: bool,
 ) -> Scale:
     """`weights` are those of all the tables' rows, before any selection, as `given` made them."""
     process, stated = part.process, [table.cross_section for table in tables]
     cross_section, note = process.cross_section, None
-    if cross_section is None and has_siblings and given is None and process.scale == 1 and all(stated):
+    if cross_section is None and has_siblings and all(stated):
         # Les Houches weights may sum or average to the cross-section, so files do not mix rightly as they are.
         cross_section = float(np.mean(np.array(stated, float)))
         note = Note(
@@ -40,6 +46,8 @@ def process_scale(
         return Scale(process.scale)
     # An exact sum does not depend on the order of the rows.
     total = math.fsum(np.concatenate(weights))
+    if note and isinstance(given, str) and _has_factor(given, str(tables[0].own_weight), definitions):
+        total = math.fsum(np.concatenate([np.asarray(table.read(str(table.own_weight))) for table in tables]))
     records = [table.generated() for table in tables]
     if any(records):
         if not all(records):
@@ -50,7 +58,11 @@ def process_scale(
         summed, events = (math.fsum(getattr(record, key) for record in records) for key in ("total_weight", "events"))
         if given is None:
             total = events
-        elif not isinstance(given, str) or _has_generator_factor(given) or GENERATOR_WEIGHT not in tables[0].names:
+        elif (
+            not isinstance(given, str)
+            or _has_factor(given, GENERATOR_WEIGHT, definitions)
+            or GENERATOR_WEIGHT not in tables[0].names
+        ):
             total = summed
         else:
             # Such a weight is on another scale, so the Runs tree can only say what share of the sample is left.
@@ -66,11 +78,22 @@ def process_scale(
     return Scale(process.scale * cross_section / total, note)
 
 
-def _has_generator_factor(weight: str) -> bool:
-    """Whether it is the generator's weight times corrections."""
+def _has_factor(weight: str, column: str, definitions: Mapping[str, str]) -> bool:
+    """Whether a weight is that column times corrections, which must not be normalised away."""
 
-    def factors(node: ast.expr) -> list[ast.expr]:
-        is_product = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)
-        return [*factors(node.left), *factors(node.right)] if is_product and isinstance(node, ast.BinOp) else [node]
+    def degree(node: ast.expr) -> int:
+        match node:
+            case ast.BinOp(left=left, op=ast.Mult() | ast.Div() as sign, right=right):
+                return degree(left) + degree(right) * (1 if isinstance(sign, ast.Mult) else -1)
+            case ast.Call(func=ast.Name(id="abs"), args=[inner]):
+                return degree(inner)
+            case ast.Name(id=name) if name in definitions:
+                return known[name]
+        return int(spelling(node) == column)
 
-    return any(isinstance(node, ast.Name) and node.id == GENERATOR_WEIGHT for node in factors(parse(weight)))
+    known: dict[str, int] = {}
+    for name, text in definitions.items():
+        known[name] = degree(parse(text))
+    return weight == column or (
+        any(name == column or name in known for name in mentioned(weight)) and degree(parse(weight)) == 1
+    )

@@ -66,7 +66,7 @@ class Reader:
         self.pieces: list[Piece] = []
         self.roles: dict[str, str] = {}
         """The columns that the label, weight, group or score is made from."""
-        self.rows = 0
+        self.rows, self._definitions = 0, definitions
         self._counts: dict[tuple[str, str], Counter[int]] = {}
         self._notes: dict[Note, None] = {}
         for process, part, table in ((each.process, each.part, each.table) for each in tables):
@@ -101,7 +101,9 @@ class Reader:
             unscaled = [self._numbers(self._weights(piece, chosen), "the weight") for piece in pieces]
             siblings = any(p.part is not part and p.part.class_name == part.class_name for p in self.pieces)
             tables = [piece.table for piece in pieces]
-            scale = process_scale(part, tables, unscaled, chosen, has_siblings=siblings and bool(part.class_name))
+            scale = process_scale(
+                part, tables, unscaled, chosen, self._definitions, has_siblings=siblings and bool(part.class_name)
+            )
             self._notes |= dict.fromkeys(filter(None, [scale.note]))
             scaled += [piece.selected(values) * scale.factor for piece, values in zip(pieces, unscaled, strict=True)]
         return np.concatenate(scaled)
@@ -110,7 +112,7 @@ class Reader:
         return np.repeat(values, [piece.count for piece in self.pieces])
 
     def sources(self) -> list[Source]:
-        return [Source(p.table.title, p.part.name, p.table.rows, p.count) for p in self.pieces]
+        return [Source(p.table.title, p.part.name, p.table.rows, p.count, p.table.friends) for p in self.pieces]
 
     def notes(self) -> Iterator[Note]:
         yield from self._notes

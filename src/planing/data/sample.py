@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,6 +43,7 @@ class Source:
     process: str
     rows: int
     kept: int
+    friends: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

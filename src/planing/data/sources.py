@@ -63,6 +63,9 @@ class Process:
     friend: Any = None
 
     def __post_init__(self) -> None:
+        for option, text in (("name", self.name), ("where", self.where)):
+            if not (text is None or isinstance(text, str)):
+                raise InputError(f"a process's {option} must be one piece of text, not {text!r}")
         for option, value in (("scale", self.scale), ("cross_section", self.cross_section)):
             if value is not None and not (isinstance(value, numbers.Real) and math.isfinite(value) and value):
                 raise InputError(f"a process's {option} must be a finite number other than 0, not {value!r}")
@@ -161,10 +164,10 @@ def with_friends(parts: list[Part], friend: Any) -> list[Part]:
     return [replace(part, friends=tuple(itertools.islice(friends, len(part.tables)))) for part in parts]
 
 
-def split_name(text: str) -> tuple[str | None, str]:
+def split_name(text: str, start: Path = Path()) -> tuple[str | None, str]:
     """The two sides of `NAME=PATH`. A folder such as `year=2018` is a path."""
     name, equals, pattern = text.partition("=")
-    is_named = equals and name and os.sep not in name and not os.path.exists(Path(text).parts[0])  # noqa: PTH110
+    is_named = equals and name and os.sep not in name and not os.path.exists(start / Path(text).parts[0])  # noqa: PTH110
     return (name, pattern) if is_named else (None, text)
 
 
@@ -286,3 +289,20 @@ def _named_by_tree(part: Part) -> Part:
     return replace(
         part, name=name, class_name=name if part.class_name and part.process.name is None else part.class_name
     )
+
+
+def process_settings(texts: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """From `--process`."""
+    settings: dict[str, dict[str, Any]] = {}
+    for text in texts:
+        name, *items = (item.strip() for item in text.split(";") if item.strip() or not text.strip("; "))
+        if not items or not all("=" in item for item in items):
+            raise InputError(f"cannot read --process {text!r}; write it as 'ttbar; weight = genWeight; scale = 0.5'")
+        for item in items:
+            key, value = (side.strip() for side in item.split("=", 1))
+            key = key.replace("-", "_")
+            try:
+                settings.setdefault(name, {})[key] = float(value) if key in ("scale", "cross_section") else value
+            except ValueError:
+                raise InputError(f"--process {name}: {key} must be a number, not {value!r}") from None
+    return settings

@@ -143,7 +143,8 @@ def _check_call(call: ast.Call) -> None:
         if count or any(argument.arg is None for argument in call.keywords):
             raise InputError("p4 takes its components by name, as in p4(pt=a, eta=b, phi=c, mass=0)")
     elif name not in FUNCTIONS:
-        raise InputError(f"there is no function {name!r}; {suggestion(name, [*FUNCTIONS, 'col', 'p4'])}")
+        hint = suggestion("count" if name in ("len", "num") else name, [*FUNCTIONS, "col", "p4"])
+        raise InputError(f"there is no function {name!r}; {hint}")
     else:
         function = FUNCTIONS[name]
         if call.keywords or count < function.arguments or (count > function.arguments and not function.or_more):

@@ -46,6 +46,8 @@ class Table:
         self.title, self.names = title, list(names)
         self._stored_names = {name: name for name in names}
         self._repeated = {name for name, count in Counter(names).items() if count > 1}
+        self.friends: list[str] = []
+        """Their titles."""
         self._loaded: dict[str, pa.ChunkedArray] = {}
 
     @cached_property
@@ -95,10 +97,14 @@ class Table:
         """At least these first rows, and no more if the format can stop there."""
         return self
 
+    def copied(self) -> list[str]:
+        """The columns that hold all that the table does."""
+        return self.names
+
     def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
         """Every column, for writing again in a format."""
-        self.preload(self.names)
-        return {self._stored_names[name]: self.fetch(name) for name in self.names}
+        self.preload(self.copied())
+        return {self._stored_names[name]: self.fetch(name) for name in self.copied()}
 
     def _count_rows(self) -> int:
         raise NotImplementedError

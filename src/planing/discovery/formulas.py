@@ -56,7 +56,7 @@ def describe(
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", text).lower()))
     present = values[np.isfinite(values)]
     kind: Kind = "continuous"
-    if is_category:
+    if is_category or _has_a_code(present):
         kind = "category"
     elif len(present) and (np.abs(present) == 1).all():
         kind = "sign"
@@ -66,8 +66,16 @@ def describe(
         kind = "azimuth"
     if power is None:
         power = int(bool(words & _ENERGY_WORDS) and not words & _PURE_WORDS)
-    is_signed = bool(len(present)) and 0.02 < np.mean(present < 0) < 0.98
+    is_signed = len(present) > 0 and bool(0.02 < np.mean(present < 0) < 0.98) and not text.startswith("mass(")
     return Valued(Formula(text, complexity, power, kind, is_signed), values)
+
+
+def _has_a_code(values: Array) -> bool:
+    """Such as -999 for an object that is not there. Arithmetic would pack that flag in with another variable."""
+    distinct, counts = np.unique(values[:4000], return_counts=True)
+    if len(distinct) < 20 or counts[0] < 0.005 * counts.sum():
+        return False
+    return bool(distinct[0] < 0 and distinct[1] - distinct[0] > np.ptp(np.quantile(distinct[1:], [0.1, 0.9])))
 
 
 def absolute(one: Valued) -> Iterator[Valued]:

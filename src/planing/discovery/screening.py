@@ -1,6 +1,7 @@
 """How much one variable, or two jointly, tell of the class under the current weights: a sort and a few sums."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -100,7 +101,7 @@ def normal_ranks(values: Array) -> Array:
 
 def _codes(values: Array, bins: int) -> Array:
     present = np.isfinite(values)
-    edges = np.quantile(values[present][:4000], np.arange(1, bins) / bins, method="lower") if present.any() else []
+    edges: Any = np.quantile(values[present][:4000], np.arange(1, bins) / bins, method="lower") if present.any() else []
     return np.where(present, np.searchsorted(edges, values) + np.searchsorted(edges, values, side="right"), 2 * bins)
 
 

@@ -4,10 +4,12 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 
+from planing.data.columns import Array
 from planing.discovery.formulas import Formula, Valued, absolute, combinations
 from planing.discovery.kinematics import Kinematics, Subset
 from planing.discovery.screening import Screen, Screened, normal_ranks
@@ -57,6 +59,7 @@ class Survey:
         self.tried = 0
         self._leaders: list[Candidate] = []
         self._atoms: list[Candidate] = []
+        self._absolute_merits: dict[str, float] = {}
         self._pairs: list[tuple[Valued, Valued]] = []
 
     def candidates(self) -> list[Candidate]:
@@ -64,11 +67,11 @@ class Survey:
         self._find_atoms()
         self._pairs = self._promising_pairs()
         if self.grammar.combines:
-            self._try([lambda pair=pair: combinations(*pair) for pair in self._pairs])  # type: ignore[misc]
+            self._try([partial(combinations, *pair) for pair in self._pairs])
             # A third ingredient is added only to the formulas that already lead.
             others = [*self.grammar.planed, *(atom.parts[0] for atom in self._atoms[: 2 * _LEADING_ATOMS])]
             leading = [each.parts[0] for each in _distinct(self._leaders) if each.formulas[0].complexity > 2.9][:_BEAM]
-            self._try([lambda pair=pair: combinations(*pair) for pair in itertools.product(leading, others)])  # type: ignore[misc]
+            self._try([partial(combinations, *pair) for pair in itertools.product(leading, others)])
         return self._significant(self._leaders)
 
     def joint_candidates(self) -> list[Candidate]:
@@ -79,11 +82,11 @@ class Survey:
             if new := tuple(each for each in pair if each.formula.text not in planed):
                 found.append(self._rated(new, self.screen.joint(pair[0].values, pair[1].values)))
         self.tried += len(found)
-        return [each for each in sorted(found, key=lambda each: -each.merit) if self.is_significant(each.screened)]
+        return [each for each in sorted(found, key=lambda each: -each.merit) if self.is_significant(each)]
 
-    def is_significant(self, screened: Screened) -> bool:
+    def is_significant(self, candidate: Candidate) -> bool:
         # Each candidate is tested at several resolutions.
-        return screened.significance > NormalDist().inv_cdf(1 - FALSE_ALARMS / (3 * max(self.tried, 1)))
+        return candidate.screened.significance > NormalDist().inv_cdf(1 - FALSE_ALARMS / (3 * max(self.tried, 1)))
 
     def _find_atoms(self) -> None:
         def with_absolutes(atoms: Iterable[Valued]) -> Iterator[Valued]:
@@ -98,10 +101,9 @@ class Survey:
             ]
             self._atoms = sorted([*self._atoms, *atoms], key=self._atom_rank)[:_MOST_ATOMS]
 
-        self._absolute_merits: dict[str, float] = {}
         for start in range(0, len(self.grammar.columns), _MOST_ATOMS):
             some = self.grammar.columns[start : start + _MOST_ATOMS]
-            keep(self._try([lambda atom=atom: with_absolutes([atom]) for atom in some], keep_all=True))  # type: ignore[misc]
+            keep(self._try([partial(with_absolutes, [atom]) for atom in some], keep_all=True))
         if kinematics := self.grammar.kinematics:
             merits: dict[Subset, float] = {}
             subsets = kinematics.subsets()
@@ -153,7 +155,7 @@ class Survey:
             found = [self._rated((each,), self.screen.single(each.values)) for make in some for each in make()]
             return len(found), found if keep_all else sorted(found, key=lambda each: -each.merit)[: _KEPT // 3]
 
-        everything = []
+        everything: list[Candidate] = []
         for start in range(0, len(makers), 96):
             if time.monotonic() > self.deadline and not keep_all:
                 break
@@ -187,13 +189,13 @@ class Survey:
 
     def _significant(self, found: Sequence[Candidate]) -> list[Candidate]:
         known = [normal_ranks(each.values) for each in self.grammar.planed]
-        found = _distinct([each for each in found if self.is_significant(each.screened)])
+        found = _distinct([each for each in found if self.is_significant(each)])
         return [
             each for each in found if all(likeness(normal_ranks(each.parts[0].values), old) < _SAME for old in known)
         ]
 
 
-def likeness(first: np.ndarray, second: np.ndarray) -> float:
+def likeness(first: Array, second: Array) -> float:
     """Spearman's coefficient without its sign, from `normal_ranks`."""
     return abs(float(np.einsum("i,i", first, second, dtype=np.float64))) / len(first)
 
@@ -202,7 +204,7 @@ def _distinct(
     found: Sequence[Candidate], rank: Callable[[Candidate], float] = lambda each: -each.merit
 ) -> list[Candidate]:
     """Candidates that are monotone functions of one another count once, under the simplest name."""
-    kept: list[tuple[Candidate, np.ndarray]] = []
+    kept: list[tuple[Candidate, Array]] = []
     for each in sorted(found, key=lambda each: each.formulas[0].complexity):
         ranks, text = normal_ranks(each.parts[0].values[:4000]), each.formulas[0].text
         for other, theirs in kept:

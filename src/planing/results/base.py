@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from planing.data.formats.opening import locate
+from planing.data.sample import Source
 from planing.runtime.errors import InputError, listing
 from planing.runtime.files import atomic_write, check_writable
 
@@ -63,3 +65,7 @@ class Result:
 
     def _input_paths(self) -> list[Path]:
         raise NotImplementedError
+
+
+def source_paths(sources: Iterable[Source]) -> list[Path]:
+    return [locate(name).path for source in sources for name in (source.name, *source.friends)]

@@ -4,9 +4,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from planing.data.formats.opening import locate
 from planing.data.sample import Note, Source
-from planing.results.base import FIGURES, Result
+from planing.results.base import FIGURES, Result, source_paths
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,4 +104,4 @@ class CorruptResult(Result):
         return corruption_figure({"": self})
 
     def _input_paths(self) -> list[Path]:
-        return [Path(self.model), *(locate(source.name).path for source in self.sources)]
+        return [Path(self.model), *source_paths(self.sources)]

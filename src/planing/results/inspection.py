@@ -45,6 +45,7 @@ class Inspection(Result):
     files: dict[str, int]
     weight: str | None = None
     warnings: list[Note] = field(default_factory=list)
+    friends: list[str] = field(default_factory=list)
 
     def _report(self) -> RenderableType:
         problems = [column.problem for column in self.columns.values() if column.problem]
@@ -53,7 +54,7 @@ class Inspection(Result):
         return page([self._columns(), self._overview(), bullets("Take note", notes), self._first_command()])
 
     def _input_paths(self) -> list[Path]:
-        return [Path(name) for name in self.files]
+        return [Path(name) for name in (*self.files, *self.friends)]
 
     def _columns(self) -> Iterator[RenderableType]:
         lines = [

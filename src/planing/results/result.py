@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from planing.data.formats.opening import locate
 from planing.data.sample import Note, Source
-from planing.results.base import Result
+from planing.results.base import Result, source_paths
 from planing.results.rows import Row, Sculpting, Yield
 
 if TYPE_CHECKING:
@@ -62,4 +61,4 @@ class PlaneResult(Result):
         return report(self)
 
     def _input_paths(self) -> list[Path]:
-        return [Path(str(self.options.get("model"))), *(locate(source.name).path for source in self.sources)]
+        return [Path(str(self.options.get("model"))), *source_paths(self.sources)]

@@ -21,6 +21,7 @@ SAVED = {
     "a title": "Run 2 events\n\n" + CLEAN,
     "a padded title": "Run 2 events,,\n,,\n" + CLEAN,
     "comments": "# made on Monday, by hand\n# second line\n" + CLEAN,
+    "a comment as wide as the header": "# Z prime, 13 TeV, Pythia\n" + CLEAN,
     "a commented header": "# " + CLEAN,
     "spaces": CLEAN.replace(",", " , "),
     "aligned with spaces": CLEAN.replace(",", "   ").replace("\n", "\n  "),
@@ -99,3 +100,20 @@ def test_arrays():
     assert open_table(np.eye(2), "t").read("c1").tolist() == [0, 1]
     assert open_table(np.array([(1.5, 2)], [("x", ">f4"), ("n", ">i2")]), "t").read("x").tolist() == [1.5]
     assert np.isnan(open_table(np.ma.masked_equal([[1.0], [2.0]], 2), "t").read("c0")).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("separator", [";", "\t", " "])
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_nothing_but_decimal_commas(tmp_path, rng, separator, width):
+    frame = pd.DataFrame(rng.normal(size=(50, width)).round(5)).add_prefix("x")
+    assert read(tmp_path, frame.to_csv(sep=separator, decimal=",", index=False)) == frame.to_dict("list")
+
+
+def test_other_programs_habits(tmp_path):
+    assert read(tmp_path, " 1.5D+01  2\n-2.0D-01  3\n", "a.dat") == {"c0": [15, -0.2], "c1": [2, 3]}
+    assert read(tmp_path, '"a" "b"\n"1" 0.5 7\n"2" 1.5 8\n"3" 2 9\n', "a.txt") == {
+        "Unnamed: 0": [1, 2, 3],
+        "a": [0.5, 1.5, 2],
+        "b": [7, 8, 9],
+    }
+    assert len(read(tmp_path, "NULL,1.5\n2.5,3.5\n4.5,5.5\n")["c1"]) == 3

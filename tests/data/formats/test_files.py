@@ -147,7 +147,7 @@ def test_pandas_types(tmp_path, layout):
         tmp_path / "a.h5", key="one/two", format=layout, **({"data_columns": ["n"]} if layout == "table" else {})
     )
     assert read(tmp_path / "a.h5") == frame.astype(object).where(frame.notna(), None).to_dict("list")
-    frame.to_hdf(tmp_path / "a.h5", key="other", format=layout)
+    frame.set_index("n").to_hdf(tmp_path / "a.h5", key="other", format=layout)
     with pytest.raises(InputError, match="several tables: one/two, other"):
         read(tmp_path / "a.h5")
     assert read(f"{tmp_path}/a.h5:/other")["n"] == [1, 2, 3]
@@ -185,7 +185,7 @@ def test_arrays_with_more_axes(tmp_path):
         lambda x: x[:, 1, 0], tmp_path / "a.npz", label="X[1, 0]", inputs="X", scramble="[1, 0]", outputs="values"
     )
     assert result.rows[0].score == 1 > result.rows[2].score
-    np.savez(tmp_path / "b.npz", X_train=np.ones((5000, 2)), X_test=np.ones((1000, 2)))
+    np.savez(tmp_path / "b.npz", X_train=np.ones((500, 2)), X_test=np.ones((10, 2)))
     with pytest.raises(InputError, match="different lengths"):
         read(tmp_path / "b.npz")
 

@@ -58,7 +58,10 @@ def test_weights_are_used_and_processes_are_mixed_by_cross_section(tmp_path):
     }
     events = Events(files, Request())
     assert events.reader.weights(None).tolist() == [2, -1, 0.75, 0.75, 0.75, 0.75, 20, -10]
-    assert events.reader.weights("1").tolist() == [1] * 8
+    assert events.reader.weights("weight * 2").tolist() == [4, -2, 1.5, 1.5, 1.5, 1.5, 40, -20]
+    assert events.reader.weights("1").tolist() == [1, 1, 0.75, 0.75, 0.75, 0.75, 5, 5]
+    scaled = Events(files, Request(process={"x": {"scale": 2}}))
+    assert scaled.reader.weights(None).tolist() == [2, -1, 1.5, 1.5, 1.5, 1.5, 20, -10]
     # A particle that a file never has is missing there.
     np.testing.assert_equal(events.reader.column("mum_px")[:4], [np.nan, 15, np.nan, np.nan])
 

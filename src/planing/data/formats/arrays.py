@@ -2,7 +2,6 @@
 
 import math
 import zipfile
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,11 +25,13 @@ class NamedArrays(Table):
     """
 
     def __init__(self, title: str, arrays: Mapping[str, Any]) -> None:
-        lengths = Counter(array.shape[0] for array in arrays.values() if array.shape and array.shape[0] > 1)
-        ranked = lengths.most_common()
-        # Short arrays beside the events, such as the names of the features, are no columns.
-        self.rows = max(lengths, default=max((array.shape[0] for array in arrays.values() if array.shape), default=0))
-        if any(length != self.rows and length > min(self.rows / 100, MAX_COLUMNS) > 10 for length, _ in ranked):
+        self.rows = max((array.shape[0] for array in arrays.values() if array.shape), default=0)
+        # A short list beside the events, such as the names of the features, is no column.
+        others = [array for array in arrays.values() if array.shape and 1 < array.shape[0] < self.rows]
+        if any(
+            len(array.shape) > 1 or (array.dtype.kind not in "OSU" and array.shape[0] > self.rows / 20)
+            for array in others
+        ):
             shapes = listing(f"{name} {array.shape}" for name, array in arrays.items())
             raise InputError(f"the arrays in {title} have different lengths: {shapes}; choose some as in {title}:A,B")
         self.native = {name: array for name, array in arrays.items() if array.shape[:1] == (self.rows,)}

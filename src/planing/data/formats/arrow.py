@@ -1,5 +1,6 @@
 """Parquet files and folders, Arrow files, and Arrow tables. A record's fields are columns such as `Muon_pt`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ class _Nested(Table):
     def __init__(self, title: str, schema: pa.Schema) -> None:
         self._schema = schema
         leaves = [leaf for field in schema for leaf in _leaves((field.name,), field.type)]
-        super().__init__(title, ["_".join(path) for path, _ in leaves])
+        super().__init__(title, ["_".join(filter(None, path)) for path, _ in leaves])
         self._leaves = dict(zip(self.names, leaves, strict=True))
 
     def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
@@ -111,7 +112,9 @@ def open_arrow(path: Path) -> Table:
 
 def parquet_files(folder: Path) -> list[Path]:
     found = (path for path in folder.rglob("*") if path.suffix.lower() in PARQUET_SUFFIXES and path.is_file())
-    return sorted(path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
+    visible = (path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
+    # By number, so that part.10 follows part.9 and the rows line up with a friend's.
+    return sorted(visible, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def _leaves(

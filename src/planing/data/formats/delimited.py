@@ -16,7 +16,7 @@ from joblib import cpu_count
 
 from planing.data.columns import Array, from_text, is_missing, is_text
 from planing.data.formats.compression import decompressed, is_compressed
-from planing.data.formats.header import find_header, has_decimal_commas
+from planing.data.formats.header import find_header, first_past_comments, has_decimal_commas
 from planing.data.jagged import Jagged
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, first_line
@@ -28,7 +28,7 @@ _SNIFF = """SELECT Delimiter, len(Columns)
     FROM sniff_csv(?, header = false, all_varchar = true, null_padding = true, strict_mode = false,
     sample_size = 2048)"""
 # With a null string that no file holds, an empty cell stays "", and only a cell that a short row lacks is null.
-_CELLS = """read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = ?, escape = '"',
+_CELLS = """read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = '"', escape = '"',
     null_padding = true, nullstr = 'no such cell', strict_mode = false, hive_partitioning = false)"""
 _HEAD_ROWS = 400
 _NO_SEPARATOR = "\x1f"
@@ -49,13 +49,18 @@ class DelimitedText(Table):
         # A spare column catches a long row that the sniffer did not reach.
         self._width, self._split = width + 1, None
         head = self._cells(range(self._width), _HEAD_ROWS)
+        if self._separator == "," and (other := _separator_between_decimals(head.filter(~_are_empty(head)))):
+            self._separator, self._width = other, 2 * self._width
+            head = self._cells(range(self._width), _HEAD_ROWS)
         if _is_spaced(head.filter(~_are_empty(head))):
-            self._separator, self._width = _NO_SEPARATOR, 1
-            self._split = _split_at_spaces(self._cells([0])[0])
+            # DuckDB cannot take a run of spaces for one separator.
+            lines = self._path.read_text(encoding="utf-8-sig").splitlines()
+            self._split = _split_at_spaces(pa.chunked_array([lines], pa.large_string()))
             self._width, head = self._split.num_columns, self._split.slice(0, _HEAD_ROWS)
         filled = np.flatnonzero(~_are_empty(head))
         if not len(filled):
             raise InputError(f"{path} is empty; give a file with a row for each event")
+        filled = filled[first_past_comments(head.take(filled)) :]
         names, first = find_header(head.take(filled))
         self._start, self._used = (filled[first - 1] + 1 if first else filled[0]), len(names)
         body = head.take(filled[first:])
@@ -137,12 +142,11 @@ class DelimitedText(Table):
         if self._split is not None:
             return self._split.select(names)
         columns = {f"c{position}": "VARCHAR" for position in range(self._width)}
-        quote = "" if self._separator == _NO_SEPARATOR else '"'
         query = f"SELECT {', '.join(names)} FROM {_CELLS}{f' LIMIT {limit}' if limit else ''}"
         with self._database() as database:
             if limit:
                 database.execute("SET threads = 1")
-            return pa.table(database.sql(query, params=[self._pattern, self._separator, columns, quote]))
+            return pa.table(database.sql(query, params=[self._pattern, self._separator, columns]))
 
     @property
     def _pattern(self) -> str:
@@ -177,6 +181,24 @@ def _kept(table: pa.Table, is_kept: Array) -> pa.Table:
     return table if is_kept.all() else table.filter(is_kept)
 
 
+def _separator_between_decimals(head: pa.Table) -> str | None:
+    """Where every number has a decimal comma, commas outnumber the true separator and are taken for it."""
+    cells = head.slice(len(head) // 2)
+    for separator, pattern in ((";", ";"), ("\t", r"\t"), ("|", r"\|"), (_NO_SEPARATOR, " ")):
+        between = pc.match_substring_regex(
+            cells[min(1, cells.num_columns - 1)], rf"^\d[\deE+-]* *{pattern} *[-+]?\d+(\s*{pattern}.*)?$"
+        )
+        if (pc.mean(between.fill_null(False)).as_py() or 0) > 0.5:
+            return separator
+    is_one_column = cells.num_columns == 3 and head[1][:1].null_count and pc.all(pc.utf8_is_digit(cells[1])).as_py()
+    return _NO_SEPARATOR if is_one_column and not cells[1].null_count and not _has_second_header(head) else None
+
+
+def _has_second_header(head: pa.Table) -> bool:
+    """Whether a first row of one cell is a title, with words in two cells below it."""
+    return not pc.all(pc.utf8_is_digit(head[1][1:])).as_py()
+
+
 def _is_spaced(head: pa.Table) -> bool:
     """Whether most rows are one cell of several words, or are spaced out with tabs and spaces together."""
     is_whole = functools.reduce(pc.and_, (pc.equal(column.fill_null(""), "") for column in head.columns[1:]))
@@ -193,6 +215,11 @@ def _split_at_spaces(lines: pa.ChunkedArray) -> pa.Table:
     width = int(np.median(counts[~is_comment][:_HEAD_ROWS])) if not is_comment.all() else 1
     # With no separator to count, a title is a line of another length, and the header is the last comment.
     first = int(np.argmax((counts == width) & ~is_comment))
+    if first and counts[first - 1] == width - 1 and lines[first - 1].as_py().startswith('"'):
+        # R names every column but the first, which numbers the rows.
+        return _split_at_spaces(
+            pa.chunked_array([[f'"" {lines[first - 1].as_py()}'], *lines[first:].chunks], lines.type)
+        )
     has_header = (
         first > 0 and counts[first - 1] == width and pc.match_substring_regex(lines[first], r"(^|\s)[-+.\d]").as_py()
     )

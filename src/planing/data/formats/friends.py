@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from planing.data.columns import Array
+from planing.data.columns import Array, is_missing
 from planing.data.jagged import Jagged
 from planing.data.tables import Generated, Shape, Table
 from planing.runtime.errors import InputError
@@ -24,7 +24,7 @@ class Befriended(Table):
         super().__init__(main.title, list(self._owners))
         self.passed_over = {name: why for table in (*friends, main) for name, why in table.passed_over.items()}
         self.own_weight, self.cross_section, self.written_as = main.own_weight, main.cross_section, main.written_as
-        self._friends = friends
+        self._friends, self.friends = friends, [friend.title for friend in friends]
 
     def allow(self, names: Iterable[str]) -> None:
         self.main.allow(names)
@@ -84,8 +84,9 @@ def _first_difference(first: Array | Jagged, second: Array | Jagged) -> int | No
         row = _first_difference(first.counts, second.counts)
         place = _first_difference(first.content, second.content) if row is None else None
         return row if place is None else int(first.events[place])
-    if first.dtype.kind == second.dtype.kind == "f":
+    # One of the two may be in single precision, but that is no excuse for whole numbers such as an event's.
+    if first.dtype.kind == second.dtype.kind == "f" and (np.nan_to_num(first) % 1).any():
         differs = ~np.isclose(first, second, rtol=1e-6, atol=0, equal_nan=True)
     else:
-        differs = first != second
+        differs = (first != second) & ~(is_missing(first) & is_missing(second))
     return int(np.argmax(differs)) if differs.any() else None

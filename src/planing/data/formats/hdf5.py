@@ -16,7 +16,7 @@ def open_hdf5(path: Path, part: str | None) -> Table:
     # Shared file systems often cannot lock.
     file = h5py.File(path, "r", locking=False)
     items: dict[str, Any] = {}
-    file.visititems(items.__setitem__)
+    file.visit_links(lambda name: items.update({name: item}) if (item := _linked(h5py, file, name)) else None)
     frames = [name for name, item in items.items() if "pandas_type" in item.attrs and "/meta/" not in name]
     datasets = {
         name: item
@@ -48,10 +48,15 @@ def open_hdf5(path: Path, part: str | None) -> Table:
     return chosen_arrays(title, members, None)
 
 
+def _linked(h5py: Any, file: Any, name: str) -> Any:
+    """A link to another file is not followed."""
+    return None if isinstance(file.get(name, getlink=True), h5py.ExternalLink) else file.get(name)
+
+
 def _have_the_same_members(datasets: dict[str, Any]) -> bool:
     """Groups such as `train` and `test` are tables. Groups such as `jets` and `muons` are parts of one."""
     members: dict[str, set[str]] = {}
     for name in datasets:
         group, _, member = name.rpartition("/")
         members.setdefault(group, set()).add(member)
-    return len({frozenset(names) for names in members.values()}) == 1
+    return len({frozenset(names) for names in members.values()}) < len(members)

@@ -3,7 +3,17 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planing.data.columns import looks_numeric
+from planing.data.columns import MISSING_WORDS, looks_numeric
+
+
+def first_past_comments(head: pa.Table) -> int:
+    """Rows that start with # are comments, but the last of them is the header if numbers come straight after it."""
+    is_comment = pc.starts_with(pc.utf8_ltrim_whitespace(head[0]), "#").fill_null(False).to_pylist()
+    count = is_comment.index(False) if False in is_comment else 0
+    has_numbers = any(
+        looks_numeric(pc.utf8_trim_whitespace(column[count : count + 1]))[0].as_py() for column in head.columns
+    )
+    return max(count - has_numbers, 0)
 
 
 def find_header(head: pa.Table) -> tuple[list[str], int]:
@@ -24,7 +34,7 @@ def find_header(head: pa.Table) -> tuple[list[str], int]:
         return [cell and f"c{cell}" for cell in cells], start + 1
     # A header with some numbers for names still has a word above a column of numbers.
     word_above_numbers = any(
-        cell and cell.lower() not in ("nan", "na") and not numeric[start][index] and numeric[-1][index]
+        cell and cell.lower() not in MISSING_WORDS and not numeric[start][index] and numeric[-1][index]
         for index, cell in enumerate(cells)
     )
     if any(numeric[start]) and not word_above_numbers:

@@ -22,6 +22,7 @@ _INIT = re.compile(rb"<init(?:\s[^>]*)?>([^<#]*)")
 _WEIGHT = re.compile(rb"""<wgt\s+id\s*=\s*['"]([^'"]*)['"]\s*>([^<]*)<""")
 _FORTRAN = bytes.maketrans(b"Dd", b"EE")
 
+_LIST, _ALIAS = "a list", "a lepton under a second name"
 _EVENT_FIELDS = {"process": 1, "weight": 2, "scale": 3, "alpha_qed": 4, "alpha_qcd": 5}
 _MOMENTUM = {"E": 9, "px": 6, "py": 7, "pz": 8}
 _PARTICLE_FIELDS = {**_MOMENTUM, "mass": 10, "id": 0, "spin": 12}
@@ -65,11 +66,9 @@ class LesHouches(Table):
         self._particles, self._event = particles[order], event
         self._groups: dict[tuple[int, ...] | str, Jagged] = {}
         named = [f"{name}_{field}" for name in self._particle_names() for field in _MOMENTUM]
-        others = {f"{name}_{field}": "a lepton under a second name" for name in _ANY_FLAVOUR for field in _MOMENTUM}
+        others = {f"{name}_{field}": _ALIAS for name in _ANY_FLAVOUR for field in _MOMENTUM}
         others |= {
-            f"{name}_{field}": "a list"
-            for name in (*_COLLECTIONS, "Particle", "Incoming")
-            for field in _PARTICLE_FIELDS
+            f"{name}_{field}": _LIST for name in (*_COLLECTIONS, "Particle", "Incoming") for field in _PARTICLE_FIELDS
         }
         others |= dict.fromkeys(_EVENT_FIELDS, "generator truth")
         self.passed_over = others | {f"weight_{name}": "another weight" for name in self._weight_ids}
@@ -80,8 +79,16 @@ class LesHouches(Table):
         self.names += added
         self._stored_names |= {name: name for name in added}
 
+    def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
+        """The event's own numbers get NanoAOD's prefix, so that they do not come back as inputs."""
+        columns = super().whole(file_format)
+        return {f"LHE_{name}" if name in self.passed_over else name: values for name, values in columns.items()}
+
+    def copied(self) -> list[str]:
+        return [name for name in self.names if self.passed_over.get(name) not in (_LIST, _ALIAS)]
+
     def _shape(self, name: str) -> Shape:
-        return "list" if self.passed_over.get(name) == "a list" else "plain"
+        return "list" if self.passed_over.get(name) == _LIST else "plain"
 
     def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
         return [pa.chunked_array([self._column(name)]) for name in names]

@@ -24,11 +24,20 @@ class StoredFrame(Table):
         if layout == "frame" and _text(group.attrs["axis0_variety"]) == "regular":
             blocks = {f"block{n}_values": group[f"block{n}_items"][()].tolist() for n in range(group.attrs["nblocks"])}
             order = group["axis0"][()].tolist()
+            if (index := _text(group["axis1"].attrs.get("name")) if "axis1" in group else None) not in (
+                None,
+                "N.",
+                *map(_name, order),
+            ):
+                blocks, order = blocks | {"axis1": [index]}, [index, *order]
             self.rows = len(group["axis1" if "axis1" in group else "axis1_label0"])
         elif layout == "frame_table":
             table = group["table"]
             blocks = {name: _unpickled(table.attrs[f"{name}_kind"]) for name in _unpickled(group.attrs["values_cols"])}
             order = _unpickled(group.attrs["non_index_axes"])[0][1]
+            index = _unpickled(group.attrs["info"]).get("index", {}).get("index_name")
+            if index is not None and index not in order:
+                blocks, order = blocks | {"index": [index]}, [index, *order]
             self.rows = len(table)
         else:
             raise InputError(f"{title} is a pandas {layout} with no plain column names; store a frame that has them")
@@ -68,7 +77,7 @@ class StoredFrame(Table):
             # A setting of None is stored as its pickle.
             marks = [_text(attributes.get(f"{block}_nan_rep")), _text(self._group.attrs.get("nan_rep")), "nan"]
             return np.where(words == next(mark for mark in marks if mark not in (None, "N.")), np.array(None), words)
-        return values.astype(bool) if _text(attributes[f"{block}_dtype"]) == "bool" else values
+        return values.astype(bool) if _text(attributes.get(f"{block}_dtype")) == "bool" else values
 
 
 def _unconverted(dataset: Any) -> Any:

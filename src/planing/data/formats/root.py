@@ -70,7 +70,7 @@ class RootTable(Table):
     def _shape(self, name: str) -> Shape:
         member, _, depth = self._members[name]
         try:
-            kind = member.typename
+            kind = re.sub(r"^std::optional<(.*)>$", r"\1", member.typename)
         except Exception:
             return "other"  # A class that uproot cannot describe must not stop the other branches being read.
         lists = depth + (0 if re.fullmatch(_VALUE, kind) else 1 if re.fullmatch(_LIST, kind) else 2)

@@ -1,5 +1,6 @@
 """A table written out again, with more columns."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ _BASKET_ROWS = 200_000
 def check_fits(table: Table, file_format: str) -> None:
     """Before the work: a column that could not be written would be lost."""
     table = table.main if isinstance(table, Befriended) else table
-    for name in table.names:
+    for name in table.copied():
         shape = table.shape(name)
         if shape == "other" and table.written_as == "root":
             raise InputError(f"{name!r} of {table.title} holds C++ objects, which cannot be copied; add --only-weights")
@@ -60,6 +61,14 @@ def _write_root(source: Table, whole: pa.Table, path: Path, *, copy: bool) -> No
 
 
 def _write_tree(file: Any, name: str, source: Table, whole: pa.Table) -> None:
+    # ROOT reads brackets and slashes in a name as a length and a type.
+    names = [
+        re.sub(r"[][,/:]+", "_", column).rstrip("_") if re.search(r"[][/:]", column) else column
+        for column in whole.column_names
+    ]
+    if len(set(names)) < len(names):
+        raise InputError(f"two columns of {source.title} would have one name in ROOT; use --format parquet")
+    whole = whole.rename_columns(names)
     lists = [column for column in whole.column_names if _is_jagged(whole[column].type)]
     counters = {column: _counter(whole, column) for column in lists}
     # uproot writes each counter itself.
@@ -92,7 +101,8 @@ def _counter(whole: pa.Table, column: str) -> str:
             return name
     sibling = next(other for other in whole.column_names if other.startswith(owner) and _is_jagged(whole[other].type))
     is_shared = np.array_equal(pc.list_value_length(whole[sibling]).fill_null(0).to_numpy(), lengths)
-    return f"n{owner}" if is_shared and f"n{owner}" not in whole.column_names else f"n_{column}"
+    options = [*[f"n{owner}"] * is_shared, *(f"n{'_' * count}{column}" for count in range(1, 9))]
+    return next(name for name in options if name not in whole.column_names)
 
 
 def _as_branch(column: pa.ChunkedArray) -> Any:
@@ -105,7 +115,5 @@ def _as_branch(column: pa.ChunkedArray) -> Any:
             return values.reshape(len(column), kind.list_size)
         return ak.unflatten(values, pc.list_value_length(column).fill_null(0).to_numpy())
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-        return column.cast(
-            pa.float64() if column.null_count and not pa.types.is_floating(kind) else kind, safe=False
-        ).to_numpy()
+        return column.cast(pa.float64() if column.null_count and not pa.types.is_floating(kind) else kind).to_numpy()
     return ak.drop_none(ak.from_arrow(column.cast(pa.large_string()).fill_null("").combine_chunks()))
