@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test wheel validate calibrate coverage leak bench
+.PHONY: demo test wheel validate calibrate coverage discovery leak bench
 
 demo: .venv/.installed
 	$(BIN)/planing demo toy
@@ -26,6 +26,9 @@ calibrate: .venv/.installed
 coverage: .venv/.installed
 	$(BIN)/python -m studies.corruption_coverage
 
+discovery: .venv/.installed
+	$(BIN)/python -m studies.discovery 1:11
+
 leak: .venv/.installed-studies
 	$(BIN)/python -m studies.leak
 
@@ -35,6 +38,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.whole_study
 	$(BIN)/python -m benchmarks.corruption
 	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.discovery
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed; run: make PYTHON=python3.11 ...")'

@@ -1,29 +1,24 @@
 """The `corrupt` verb."""
 
-import hashlib
 import numbers
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from planing.analyses.corrupt_notes import corruption_notes
+from planing.analyses.corrupt_rows import as_label, is_several_inputs, laid_out, roles
 from planing.analyses.recording import recorded
 from planing.corruption.fixed import Fixed, find_fixed
-from planing.corruption.judge import Judge
-from planing.corruption.judging import SELF_METRICS, find_judge, named_metric
+from planing.corruption.judging import find_judge, named_metric
 from planing.corruption.minimal import ONE_SIDED_95, MinimalSet, all_but, find_minimal_set
 from planing.corruption.modes import MODES, Constant, Mode, Shuffle, Uniform
 from planing.corruption.realism import NOTABLE, Realism
-from planing.corruption.rows import ScoredRows, inverse
+from planing.corruption.rows import ScoredRows
 from planing.corruption.targets import Blocks, Selector, Target
 from planing.corruption.testbed import Measurement, Testbed
-from planing.data.columns import Array, factorise, is_text
-from planing.data.containers import as_numpy
-from planing.data.folds import Layout, lay_out
-from planing.data.inputs import Inputs
 from planing.data.loading import Definitions, Events, Request
-from planing.data.sample import Note
 from planing.data.selection import Names, as_names
 from planing.data.sources import Process, has_classes
 from planing.models.base import KINDS
@@ -32,18 +27,13 @@ from planing.models.matching import model_inputs
 from planing.models.running import Runner
 from planing.results.corruption import Confirmation, CorruptResult, CorruptRow
 from planing.results.corruption_summary import has_lead, summarise
-from planing.runtime.errors import InputError, counted, listing, require_choice, require_count
+from planing.runtime.errors import InputError, listing, require_choice, require_count
 from planing.runtime.progress import progress_bar
 from planing.runtime.seeds import Rng, as_seed, derive
-from planing.stats.metrics import Metric
-from planing.stats.weights import effective_size
 
 MOST_RANKED = 5000
-FEWEST_ROWS = 10
 DEFAULT_TOLERANCE = 0.02
 """As a share of the model's lead over the trivial predictor."""
-_FEW_EVENTS = 30
-_HASHED_INPUTS = 256
 
 
 def corrupt(
@@ -152,7 +142,7 @@ def corrupt(
     metric = as_function(metric, trust=trust) if isinstance(metric, str) and ":" in metric else metric
     adapted, encoder = as_model(model, trust=trust), as_function(encode, trust=trust)
     request = Request(
-        _as_label(label),
+        as_label(label),
         weight,
         group,
         where=where,
@@ -161,11 +151,11 @@ def corrupt(
         process=process,
         friend=friend,
     )
-    if _is_several_inputs(data, label, named_metric(metric)):
+    if is_several_inputs(data, label, named_metric(metric)):
         data = Process(data)
     by_table = label is None and has_classes(data)
     events = Events(data, request, for_model=True, one_table=not by_table)
-    labels, weights, groups = _roles(events, by_table=by_table)
+    labels, weights, groups = roles(events, by_table=by_table)
     table = model_inputs(adapted, events, inputs, exclude, encoded=encode is not None)
     selector = Selector(table, block, events.left_out)
     is_kept = np.concatenate([np.isin(np.arange(p.table.rows), p.kept, kind="table") for p in events.reader.pieces])
@@ -178,7 +168,7 @@ def corrupt(
         runner = Runner(adapted, table, encoder, batch_size)
         judge, names = find_judge(runner, labels, weights, metric, outputs, as_names(classes, positions=False))
         del labels
-        rows, slots, fingerprint = _laid_out(table, judge, weights, groups, seed)
+        rows, slots, fingerprint = laid_out(table, judge, weights, groups, seed)
         testbed = Testbed(runner, judge, rows, untouched, _mode(mode, rows, untouched, selector, fill, seed), repeats)
         found = [
             _row("clean", None, testbed.of_outputs(judge.clean.raw)),
@@ -197,7 +187,11 @@ def corrupt(
                 minimal = find_minimal_set(testbed, slots, scrambled, tolerance, are_related=are_related)
             if minimal:
                 found.append(_experiment(testbed, realism, "keep", _joined(minimal.members), advance))
-        notes = [*events.notes(), *runner.notes(judge.call, judge.clean.raw), *_notes(testbed, found, names, mode)]
+        notes = [
+            *events.notes(),
+            *runner.notes(judge.call, judge.clean.raw),
+            *corruption_notes(testbed, found, names, mode),
+        ]
 
     confirmation = _confirmation(minimal, tolerance) if minimal and tolerance is not None else None
     return CorruptResult(
@@ -252,50 +246,6 @@ def _check_options(mode: str, fill: Any, repeats: int, tolerance: float | None, 
         raise InputError(f"--tolerance must be a number from 0 up, in the metric's units, not {tolerance!r}")
 
 
-def _as_label(label: Any) -> Any:
-    """Networks are often trained on a column for each class."""
-    if len(getattr(label, "shape", ())) != 2 or label.shape[1] == 1:
-        return label
-    columns = as_numpy(label)
-    if not (np.isin(columns, (0, 1)).all() and (columns.sum(axis=1) == 1).all()):
-        raise InputError(f"the label has the shape {columns.shape} and is not one-hot; study one target at a time")
-    return columns.argmax(axis=1)
-
-
-def _is_several_inputs(data: Any, label: Any, metric: Metric | None) -> bool:
-    """Whether a dict of arrays is the inputs of one model, and not one array for each class."""
-    is_list = isinstance(data, list | tuple) and len(data) > 1 and all(hasattr(each, "shape") for each in data)
-    if is_list and {tuple(each.shape[:1]) for each in data} == {np.shape(label)[:1]}:
-        raise InputError(
-            "give a model's several inputs as a dict of arrays, under the names of its inputs or arguments"
-        )
-    if not isinstance(data, Mapping) or any(
-        hasattr(each, "columns") or not hasattr(each, "shape") for each in data.values()
-    ):
-        return False
-    shapes = [tuple(each.shape) for each in data.values()]
-    if label is not None:
-        return {shape[:1] for shape in shapes} == {np.shape(label)[:1]}
-    is_unlabelled = len(shapes) == 1 or (metric is not None and metric.name in SELF_METRICS)
-    return len({shape[:1] for shape in shapes}) == 1 and (is_unlabelled or len(set(shapes)) > 1)
-
-
-def _roles(events: Events, *, by_table: bool) -> tuple[Array | None, Array, Array | None]:
-    """The labels, weights and groups."""
-    request, reader = events.request, events.reader
-    labels = None if request.label is None else reader.role("label", request.label)
-    if by_table:
-        codes, names = events.classes()
-        labels = np.array(names, object)[codes]
-    weights = reader.weights(request.weight)
-    if np.count_nonzero(weights) < FEWEST_ROWS or not weights.sum() > 0:
-        raise InputError(
-            f"there are {counted(int(np.count_nonzero(weights)), 'row')} with a total weight of {weights.sum():g}; at "
-            f"least {FEWEST_ROWS} with a positive total are needed: add events, or check --weight and --where"
-        )
-    return labels, weights, None if request.group is None else factorise(reader.role("group", request.group))[0]
-
-
 def _ranked_targets(selector: Selector, fixed: Fixed) -> list[Target]:
     targets = [target for target in selector.every_input() if len(fixed.free(target.cells))]
     if not 0 < len(targets) <= MOST_RANKED:
@@ -313,22 +263,6 @@ def _checked(targets: list[Target], fixed: Fixed) -> list[Target]:
                 f"--scramble {target.title} would change nothing, since --fixed covers it; drop one of them"
             )
     return targets
-
-
-def _laid_out(
-    table: Inputs, judge: Judge, weights: Array, groups: Array | None, seed: int
-) -> tuple[ScoredRows, Array, str]:
-    """The rows, their slots, and a digest of them."""
-    cells = np.linspace(0, len(table.names) - 1, min(len(table.names), _HASHED_INPUTS)).astype(int)
-    classes = np.zeros(len(weights), np.int8) if judge.classes is None else judge.classes
-    ties = [weights] if is_text(judge.truth) or judge.truth.ndim > 1 else [weights, judge.truth]
-    layout = lay_out([table.column(cell) for cell in cells], classes, ties, groups, derive(seed, "rows"))
-    if layout.units.max() + 1 < FEWEST_ROWS:
-        found = counted(layout.units.max() + 1, "distinct row" if groups is None else "group")
-        raise InputError(f"errors cannot be estimated from {found}; at least {FEWEST_ROWS} are needed")
-    ranks = inverse(layout.order)
-    units, slots = (each.astype(np.int32)[ranks] for each in (layout.units, layout.slots))
-    return ScoredRows(table, weights, units, layout.order.astype(np.int32)), slots, _fingerprint(layout, judge, weights)
 
 
 def _mode(name: str, rows: ScoredRows, fixed: Fixed, selector: Selector, fill: Any, seed: int) -> Mode:
@@ -377,38 +311,6 @@ def _confirmation(minimal: MinimalSet, tolerance: float) -> Confirmation:
     )
 
 
-def _notes(testbed: Testbed, rows: Sequence[CorruptRow], classes: Sequence[str], mode: str) -> Iterator[Note]:
-    judge, weights, runner = testbed.judge, testbed.rows.weights, testbed.runner
-    if not has_lead(rows[1]):
-        checks = "that it gets its inputs in the order and units of its training"
-        checks += ", and that its classes are in the right order (--classes)" if classes else ""
-        how = "worse than" if rows[1].drop < -2 * rows[1].drop_error else "not clearly better than"
-        yield Note("no-better-than-trivial", f"The model is {how} the trivial predictor here. Check {checks}.")
-    elif runner.model.names is None and runner.inputs.kind == "file":
-        yield Note("unnamed-inputs", "The model does not name its inputs. It was given them in the order listed above.")
-    if judge.is_assumed and judge.metric.name == "auc":
-        yield Note("assumed-logits", "The outputs are ranked as logits. If each stands alone, pass --outputs scores.")
-    if unlike := [row for row in rows if (row.unrealistic or 0) > NOTABLE]:
-        shares = listing(
-            (f"{'all but ' * (row.role == 'keep')}{row.title} ({row.unrealistic:.0%})" for row in unlike), 5
-        )
-        remedy = "corrupt related inputs jointly" + ("" if mode == "conditional" else ", or use --mode conditional")
-        yield Note(
-            "unrealistic-rows",
-            f"Corrupting {shares} makes that share of the rows unlike any in the data. The drop then includes what "
-            f"the model does where it was never trained. To stay among real rows, {remedy}.",
-        )
-    sides = [weights] if not classes else [weights * (judge.classes == label) for label in range(len(classes))]
-    sizes = [effective_size(np.bincount(testbed.rows.units, side)) for side in sides]
-    if min(sizes) < _FEW_EVENTS:
-        subject = f"Class {classes[int(np.argmin(sizes))]} has" if classes else "There are"
-        yield Note(
-            "few-effective-events",
-            f"{subject} only {min(sizes):.0f} effective independent events, so the errors themselves are uncertain "
-            "and may be too small.",
-        )
-
-
 def _stored(value: Any) -> Any:
     """Options that are text or numbers as they are, and others by a description."""
     if isinstance(value, list | tuple):
@@ -418,10 +320,3 @@ def _stored(value: Any) -> Any:
     if isinstance(value, numbers.Real):
         return np.asarray(value).item() if np.isfinite(float(value)) else str(value)
     return value if value is None or isinstance(value, str) else "(an object)"
-
-
-def _fingerprint(layout: Layout, judge: Judge, weights: Array) -> str:
-    digest = hashlib.sha256(layout.keys.data)
-    for values in (weights, judge.truth if judge.classes is None else judge.classes):
-        digest.update(np.ascontiguousarray(values[layout.order]).data)
-    return digest.hexdigest()

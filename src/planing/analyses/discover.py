@@ -15,7 +15,7 @@ import numpy as np
 from planing.analyses import processes
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.plan import baseline_job, planed_job
-from planing.analyses.preparing import LIBRARIES, check_tolerance, prepared_sample, row_notes, variable_steps
+from planing.analyses.preparing import LIBRARIES, additions, check_tolerance, prepared_sample, row_notes, variable_steps
 from planing.analyses.recording import plane_command, recorded
 from planing.analyses.search import Search
 from planing.analyses.study import Study
@@ -197,17 +197,13 @@ def discover(
         stopped=stopped,
         screened=found.tried,
         held_out_events=len(final.folds[0].test),
-        command=plane_command(study, events, listed, [*_additions(given_steps), *added], trust=trust),
+        command=plane_command(study, events, listed, [*additions(given_steps), *added], trust=trust),
     )
 
 
 def _written(events: Events, name: str) -> str:
     """An input or a variable as it stands in an expression."""
     return as_text(name) if name in events.columns and not name.endswith("]") else name
-
-
-def _additions(steps: Sequence[list[str]]) -> list[list[str]]:
-    return [names[len(before) :] for before, names in zip([[], *steps], steps, strict=False)]
 
 
 def _particles(events: Events, sample: Sample) -> list[Particle]:

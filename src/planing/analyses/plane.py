@@ -7,7 +7,15 @@ from typing import Any
 from planing.analyses import processes
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.plan import plan_rows
-from planing.analyses.preparing import LIBRARIES, check_tolerance, listed, prepared_sample, row_notes, variable_steps
+from planing.analyses.preparing import (
+    LIBRARIES,
+    additions,
+    check_tolerance,
+    listed,
+    prepared_sample,
+    row_notes,
+    variable_steps,
+)
 from planing.analyses.recording import recorded
 from planing.analyses.sculpting import sculpting
 from planing.analyses.study import Study
@@ -214,7 +222,7 @@ def _stored_options(
 ) -> dict[str, Any]:
     done = len(steps[-1]) if steps else 0
     return {
-        "by": [names[len(before) :] for before, names in zip([[], *steps], steps, strict=False)],
+        "by": additions(steps),
         "each": [names[done:] for names in candidates],
         **events.stored_options("label", "weight", "group", "score"),
         "categorical": events.categorical,

@@ -25,8 +25,9 @@ def check_tolerance(tolerance: Any) -> None:
 
 
 def listed(names: Names) -> list[Any]:
-    is_several = isinstance(names, Iterable) and not isinstance(names, str)
-    return [] if names is None else list(names) if is_several and isinstance(names, Iterable) else [names]
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return list(names)
+    return [] if names is None else [names]
 
 
 def variable_steps(events: Events, by: Names) -> list[list[str]]:
@@ -40,6 +41,11 @@ def variable_steps(events: Events, by: Names) -> list[list[str]]:
         done = [*done, *added]
         steps.append(done)
     return steps
+
+
+def additions(steps: Sequence[list[str]]) -> list[list[str]]:
+    """What each step adds to the one before."""
+    return [names[len(before) :] for before, names in zip([[], *steps], steps, strict=False)]
 
 
 def prepared_sample(

@@ -1,6 +1,5 @@
 """Delimited text, as cells of text under their column names."""
 
-import functools
 import glob
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +16,7 @@ from joblib import cpu_count
 from planing.data.columns import Array, from_text, is_missing, is_text
 from planing.data.formats.compression import decompressed, is_compressed
 from planing.data.formats.header import find_header, first_past_comments, has_decimal_commas
+from planing.data.formats.separators import is_spaced, separator_between_decimals, split_at_spaces
 from planing.data.jagged import Jagged
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, first_line
@@ -31,7 +31,6 @@ _SNIFF = """SELECT Delimiter, len(Columns)
 _CELLS = """read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = '"', escape = '"',
     null_padding = true, nullstr = 'no such cell', strict_mode = false, hive_partitioning = false)"""
 _HEAD_ROWS = 400
-_NO_SEPARATOR = "\x1f"
 
 
 class DelimitedText(Table):
@@ -49,13 +48,13 @@ class DelimitedText(Table):
         # A spare column catches a long row that the sniffer did not reach.
         self._width, self._split = width + 1, None
         head = self._cells(range(self._width), _HEAD_ROWS)
-        if self._separator == "," and (other := _separator_between_decimals(head.filter(~_are_empty(head)))):
+        if self._separator == "," and (other := separator_between_decimals(head.filter(~_are_empty(head)))):
             self._separator, self._width = other, 2 * self._width
             head = self._cells(range(self._width), _HEAD_ROWS)
-        if _is_spaced(head.filter(~_are_empty(head))):
+        if is_spaced(head.filter(~_are_empty(head))):
             # DuckDB cannot take a run of spaces for one separator.
             lines = self._path.read_text(encoding="utf-8-sig").splitlines()
-            self._split = _split_at_spaces(pa.chunked_array([lines], pa.large_string()))
+            self._split = split_at_spaces(pa.chunked_array([lines], pa.large_string()))
             self._width, head = self._split.num_columns, self._split.slice(0, _HEAD_ROWS)
         filled = np.flatnonzero(~_are_empty(head))
         if not len(filled):
@@ -179,51 +178,3 @@ def _are_empty(table: pa.Table) -> Array:
 
 def _kept(table: pa.Table, is_kept: Array) -> pa.Table:
     return table if is_kept.all() else table.filter(is_kept)
-
-
-def _separator_between_decimals(head: pa.Table) -> str | None:
-    """Where every number has a decimal comma, commas outnumber the true separator and are taken for it."""
-    cells = head.slice(len(head) // 2)
-    for separator, pattern in ((";", ";"), ("\t", r"\t"), ("|", r"\|"), (_NO_SEPARATOR, " ")):
-        between = pc.match_substring_regex(
-            cells[min(1, cells.num_columns - 1)], rf"^\d[\deE+-]* *{pattern} *[-+]?\d+(\s*{pattern}.*)?$"
-        )
-        if (pc.mean(between.fill_null(False)).as_py() or 0) > 0.5:
-            return separator
-    is_one_column = cells.num_columns == 3 and head[1][:1].null_count and pc.all(pc.utf8_is_digit(cells[1])).as_py()
-    return _NO_SEPARATOR if is_one_column and not cells[1].null_count and not _has_second_header(head) else None
-
-
-def _has_second_header(head: pa.Table) -> bool:
-    """Whether a first row of one cell is a title, with words in two cells below it."""
-    return not pc.all(pc.utf8_is_digit(head[1][1:])).as_py()
-
-
-def _is_spaced(head: pa.Table) -> bool:
-    """Whether most rows are one cell of several words, or are spaced out with tabs and spaces together."""
-    is_whole = functools.reduce(pc.and_, (pc.equal(column.fill_null(""), "") for column in head.columns[1:]))
-    has_words = pc.match_substring_regex(head[0], r"\S\s+\S")
-    return (pc.mean(pc.and_(is_whole, has_words)).as_py() or 0) > 0.5
-
-
-def _split_at_spaces(lines: pa.ChunkedArray) -> pa.Table:
-    lines = pc.utf8_trim_whitespace(lines)
-    lines = lines.filter(pc.not_equal(lines, ""))
-    words = pc.utf8_split_whitespace(pc.utf8_ltrim(lines, "# "))
-    counts = pc.list_value_length(words).to_numpy()
-    is_comment = pc.starts_with(lines, "#").to_numpy()
-    width = int(np.median(counts[~is_comment][:_HEAD_ROWS])) if not is_comment.all() else 1
-    # With no separator to count, a title is a line of another length, and the header is the last comment.
-    first = int(np.argmax((counts == width) & ~is_comment))
-    if first and counts[first - 1] == width - 1 and lines[first - 1].as_py().startswith('"'):
-        # R names every column but the first, which numbers the rows.
-        return _split_at_spaces(
-            pa.chunked_array([[f'"" {lines[first - 1].as_py()}'], *lines[first:].chunks], lines.type)
-        )
-    has_header = (
-        first > 0 and counts[first - 1] == width and pc.match_substring_regex(lines[first], r"(^|\s)[-+.\d]").as_py()
-    )
-    is_kept = (np.arange(len(counts)) >= first) & ~is_comment
-    is_kept[first - 1] |= bool(has_header)
-    cells = pc.list_slice(words.filter(is_kept), 0, width + 1, return_fixed_size_list=True)
-    return pa.table({f"c{index}": pc.utf8_trim(pc.list_element(cells, index), '"') for index in range(width + 1)})
