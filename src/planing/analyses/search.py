@@ -1,8 +1,10 @@
 """The search of `discover`: screen, confirm, take the best, and go on until nothing is left."""
 
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 from scipy.special import softmax
@@ -13,7 +15,7 @@ from planing.data.columns import Array
 from planing.data.sample import Feature
 from planing.discovery.formulas import Valued, describe
 from planing.discovery.screening import Screen, normal_ranks
-from planing.discovery.survey import Candidate, Grammar, Survey, likeness
+from planing.discovery.survey import FALSE_ALARMS, Candidate, Grammar, Survey, likeness
 from planing.probes.choice import FROZEN, FrozenProbe, RereadProbe
 from planing.results.discovery import BUDGET, NO_OVERLAP_LEFT, NOTHING_HELPS, NOTHING_REMAINS, RunnerUp, Step
 from planing.runtime.jobs import run
@@ -23,6 +25,7 @@ from planing.stats.weights import balanced, thin
 _SCREENED_ROWS = 50_000
 _MOST_CONFIRMED, _MOST_SHOWN = 4, 6
 _ALIKE = 0.98
+_CLOSE = 0.97
 _FAINTEST = 1e-4
 """Information, in nats, that is worth an AUC of about 0.508."""
 
@@ -51,7 +54,7 @@ class Search:
         (current,) = self._trials([tuple(given)])
         steps: list[Step] = []
         formulas: dict[str, tuple[float, int]] = {}
-        tried = 0
+        tried, rivals = 0, list[Candidate]()
         while True:
             if current.left is None:
                 stopped = NO_OVERLAP_LEFT
@@ -76,6 +79,8 @@ class Search:
             survey = Survey(screen, replace(self.grammar(rows), planed=planed), self.deadline)
             candidates = [each for each in survey.candidates() if each.screened.information > _FAINTEST]
             choice = self._choose(current, candidates)
+            if choice is None and rivals:
+                choice = self._choose(current, candidates := self._amendments(rivals, current, rows, screen))
             if choice is None and current.remains:
                 choice = self._choose(current, candidates := survey.joint_candidates())
             tried += survey.tried
@@ -87,6 +92,11 @@ class Search:
             steps.append(_step(winner, candidates, trials))
             formulas |= {formula.text: (formula.complexity, formula.power) for formula in winner.formulas}
             current = trials[id(winner)]
+            is_close = [
+                each is not winner and len(each.parts) == 1 and each.merit > _CLOSE * winner.merit
+                for each in candidates
+            ]
+            rivals = list(itertools.compress(candidates, is_close))[:_MOST_CONFIRMED] if len(winner.parts) == 1 else []
         dropped = self._needless(current, [text for step in steps[:-1] for text in step.expressions])
         return Found(steps, dropped, stopped, tried)
 
@@ -131,6 +141,16 @@ class Search:
         helps = current.exceeds(trial, 1.0) or is_unseen
         return (winner, dict(zip(map(id, shortlist), trials, strict=True))) if helps else None
 
+    def _amendments(self, rivals: Sequence[Candidate], current: Trial, rows: Array, screen: Screen) -> list[Candidate]:
+        """The last winner may have beaten a close rival by chance. That rival then holds what it left."""
+        found = []
+        for rival in rivals:
+            values = self.feature(rival.formulas[0].text).values[rows].astype(np.float32)
+            added = screen.beyond(values, current.variables[-1].values[rows])
+            if added.significance > NormalDist().inv_cdf(1 - FALSE_ALARMS / len(rivals)):
+                found.append(Candidate((Valued(rival.formulas[0], values),), added, added.information))
+        return sorted(found, key=lambda each: -each.merit)[:1]
+
     def _needless(self, current: Trial, earlier: Sequence[str]) -> list[str]:
         """Those that can go with no more left, and that then say nothing of the class themselves."""
         dropped: list[str] = []
@@ -139,8 +159,12 @@ class Search:
             (trial,) = self._trials([tuple(each for each in current.variables if each.name != text)])
             if not trial.exceeds(current):
                 rows, screen = self._screen(trial)
-                own = screen.single(self.feature(text).values[rows].astype(np.float32))
-                if own.significance < 3.5 or own.information < _FAINTEST:
+                values = self.feature(text).values[rows].astype(np.float32)
+                others = [each.values[rows] for each in trial.variables]
+                alike = [each for each in others if likeness(normal_ranks(values), normal_ranks(each)) > 0.9]
+                own = screen.single(values)
+                adds = any(screen.beyond(values, each).significance > 2.5 for each in alike)
+                if not adds and (own.significance < 3.5 or own.information < _FAINTEST):
                     current, dropped = trial, [*dropped, text]
         return dropped
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
+from scipy.special import chdtrc, ndtri
 
 from planing.data.columns import Array
 
@@ -64,6 +65,23 @@ class Screen:
             cells = _codes(first, bins) * (2 * bins + 1) + _codes(second, bins)
             found.append(self._of_cells(np.column_stack([np.bincount(cells, line) for line in self._table.T])))
         return _best(found)
+
+    def beyond(self, values: Array, planed: Array) -> Screened:
+        """What a variable adds to a planed one that it closely follows.
+
+        Nearly all of it is then noise, and any signal lies in the small difference between their ranks.
+        """
+        own, other = normal_ranks(values).astype(np.float64), normal_ranks(planed).astype(np.float64)
+        weights = self.shares.mean(axis=1)
+        basis = legvander(other / np.abs(other).max(initial=1), _DEGREE)
+        residual = own - basis @ np.linalg.lstsq((basis.T * weights) @ basis, (basis.T * weights) @ own)[0]
+        means, variances = residual @ self.shares, np.square(residual) @ np.square(self.shares)
+        if not variances.all():
+            return Screened(0.0, 0.0)
+        chi_squared = float((np.square(means - np.average(means, weights=1 / variances)) / variances).sum())
+        return Screened(
+            chi_squared / (2 * self.effective_rows), float(-ndtri(chdtrc(self.classes - 1, chi_squared).clip(1e-300)))
+        )
 
     def _of_curve(self, sums: Array) -> Screened:
         """A smooth trend has few parameters, so chance moves it less than bins, and close rivals can be told apart."""
