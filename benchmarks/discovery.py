@@ -18,7 +18,7 @@ from planing.discovery.survey import Grammar, Survey
 from studies.reference import ABSENT, DATA, zprime_files
 from studies.tables import print_table
 
-ROWS = 50_000
+ROWS = 100_000
 
 
 def screening(columns: int, *, traced: bool = False) -> tuple[int, float, float]:

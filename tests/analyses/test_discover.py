@@ -22,7 +22,7 @@ def test_the_toy_and_the_command_that_is_printed(rng, tmp_path, monkeypatch, cap
     result = planing.discover(["bkg=background.parquet", "signal.parquet"], where="z < 5", rng=1)
     assert found(result) == ["hypot(x, y)", "z"] and result.stopped == "nothing remains"
     assert result.rows[1].best.auc == pytest.approx(0.611, abs=0.02) and result.rows[2].verdict != "remains"
-    assert result.held_out_events == 15_000 and result.steps[0].runners_up
+    assert result.held_out_events == 10_000 and result.steps[0].runners_up
     result.save("r.json")
     assert planing.load("r.json") == result
     monkeypatch.setattr(sys, "argv", [*shlex.split(result.command), "--probes", "linear", "--folds", "2", "--json"])
@@ -84,3 +84,15 @@ def test_a_variable_that_later_ones_make_needless_is_dropped(rng):
 def test_bad_input(events, options, cause):
     with pytest.raises(InputError, match=cause):
         planing.discover(events, label="label", **options)
+
+
+def test_awkward_names_a_large_offset_and_a_defined_label(rng):
+    time, other, noise = rng.normal(size=(3, 3000))
+    table = {"t [s]": 1.7e9 + 10 * time, "lambda": other, "y": 2 * time + noise}
+    result = planing.discover(table, label="late", define={"late": "y > 0"})
+    assert found(result) == ["col('t [s]')"]
+
+
+def test_a_rare_class_invents_nothing(rng):
+    table = rng.normal(size=(12_000, 4))
+    assert found(planing.discover(table, label=2 * table[:, 0] - 4.5 + rng.logistic(size=12_000) > 0)) == ["c0"]

@@ -30,12 +30,20 @@ def test_the_information_of_a_shift_is_its_integral(rng):
     assert screen_of(label).single(np.exp(-values)).information == pytest.approx(found.information, rel=0.002)
 
 
-def test_significance_is_calibrated_under_uneven_weights(rng):
-    weights = rng.exponential(size=4000) * np.where(rng.random(4000) < 0.1, -1, 1)
-    screen = screen_of(rng.random(4000) < 0.3, weights)
-    found = [screen.single(rng.standard_normal(4000, np.float32)).significance for _ in range(400)]
-    # The best of five resolutions.
-    assert 0.5 < np.mean(found) < 1.5 and np.mean(np.array(found) > 3) < 0.02
+@pytest.mark.parametrize("sample", ["plain", "signed", "heavy", "rare", "groups"])
+def test_noise_is_not_significant(rng, sample):
+    units = np.arange(4000) // (8 if sample == "groups" else 1)
+    label = (rng.random(4000) < (0.02 if sample == "rare" else 0.4))[units]
+    weights = {"signed": rng.choice([1, 1, 1, -1], 4000), "heavy": rng.lognormal(0, 2, 4000)}.get(sample, np.ones(4000))
+    screen = Screen(np.eye(2)[label.astype(int)], weights * 1.0, units)
+    columns = (
+        rng.standard_normal(4000, np.float32)[units] + np.float32(0.01) * rng.standard_normal(4000, np.float32)
+        for _ in range(300)
+    )
+    found = np.array([screen.single(values).significance for values in columns])
+    # It is the best of five tests, so a little above 0 on average.
+    assert np.mean(found > 3) < 0.015 and np.mean(found) > (0.3 if sample == "plain" else -1)
+    assert screen.single((label + rng.normal(size=4000) / 2).astype(np.float32)).significance > 5
 
 
 def test_being_missing_or_at_a_spike_is_information(rng):

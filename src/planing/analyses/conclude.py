@@ -67,7 +67,7 @@ def planed_row(
         closure,
         fewest,
         study.tolerance,
-        study.caution * len(study.sample.inputs),
+        len(study.sample.inputs),
         tests,
     )
     probes = _probe_results(study, folds, aucs) if aucs else dict.fromkeys(study.probes, ProbeResult())

@@ -24,8 +24,10 @@ from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
+from planing.data.syntax import mentioned
 from planing.discovery.formulas import as_text, describe
 from planing.discovery.kinematics import COMPONENTS, Kinematics, Particle, find_particles
+from planing.discovery.screening import compact
 from planing.discovery.survey import Grammar
 from planing.probes.choice import BUILT_IN, FROZEN, FrozenProbe
 from planing.results.discovery import BUDGET, NOTHING_HELPS, NOTHING_REMAINS, DiscoverResult, Variable, summarise
@@ -38,7 +40,8 @@ from planing.stats.verdict import REMAINS, TOLERANCE
 GRAMMARS = ("all", "invariants", "none")
 MOST_PARTICLES = 100
 _SEARCH_ROWS = 400_000
-_SEARCH_FOLDS = 3
+_THIRDS = 3
+"""One third of the events is held out, and the search tests on one third of its own."""
 
 
 def discover(
@@ -72,7 +75,7 @@ def discover(
     """Find a short list of formulas after which nothing is left to learn.
 
     Each step screens thousands of formulas by their mutual information with the class under the current planing
-    weights, really planes the best, and keeps the one that leaves the least. Half of the events are held out for
+    weights, really planes the best, and keeps the one that leaves the least. A third of the events is held out for
     the final figures. This is the systematic search that Chang, Cohen and Ostdiek call for.
 
     Parameters
@@ -113,9 +116,9 @@ def discover(
     events = Events(data, request, variables=[by, candidates])
     given_steps = variable_steps(events, by)
     given = given_steps[-1] if given_steps else []
-    own = list(dict.fromkeys([*events.variable_names(candidates, globs=True), *events.defined_numbers()]))
+    own = list(dict.fromkeys([*events.variable_names(candidates, globs=True), *_defined_candidates(events)]))
     frozen_options = {"model_inputs": model_inputs, "outputs": outputs, "classes": classes, "trust": trust}
-    sample, frozen, notes = prepared_sample(events, given, own, seed, 2 * _SEARCH_FOLDS * 2, model, **frozen_options)
+    sample, frozen, notes = prepared_sample(events, given, own, seed, _THIRDS**2, model, **frozen_options)
     particles = _particles(events, sample) if grammar != "none" else []
     if not own and (grammar == "none" or (grammar == "invariants" and not particles)):
         cause = "nothing is left to try" if grammar == "none" else "the inputs hold no four-vectors"
@@ -134,10 +137,20 @@ def discover(
 
     probes = dict(BUILT_IN) | ({FROZEN: frozen.probe} if frozen else {})
     final = Study(
-        sample, probes, [make_fold(sample.slots, 1, 2)], 2, 1, "learned", "overlap", None, tolerance, False, seed
+        sample,
+        probes,
+        [make_fold(sample.slots, _THIRDS - 1, _THIRDS)],
+        _THIRDS,
+        1,
+        "learned",
+        "overlap",
+        None,
+        tolerance,
+        False,
+        seed,
     )
-    most_slots = _SEARCH_ROWS * 2 // len(sample.classes)
-    searched = np.flatnonzero((sample.slots % 2 == 0) & (sample.slots < most_slots))
+    most_slots = _SEARCH_ROWS * _THIRDS // 2 // len(sample.classes)
+    searched = np.flatnonzero((sample.slots % _THIRDS < 2) & (sample.slots < most_slots))
     with progress_bar(2 * variables + 2, progress) as advance:
         search = Search(
             study=_search_study(final, searched),
@@ -154,8 +167,7 @@ def discover(
     fresh = (name for number in itertools.count(1) if (name := f"v{number}") not in taken)
     named = {text: next(fresh) for texts in kept for text in texts}
     planed = sample.variables | {name: replace(feature(text), name=name) for text, name in named.items()}
-    # The probes learn from half the events and not from most, so they need more of them to be sure.
-    final = replace(final, sample=replace(sample, variables=planed), caution=2)
+    final = replace(final, sample=replace(sample, variables=planed))
     added = [[named[text] for text in texts] for texts in kept if texts]
     steps = [*given_steps, *([*given, *itertools.chain(*added[: count + 1])] for count in range(len(added)))]
     rows = run([baseline_job(final), *(planed_job(final, "planed", names) for names in steps)], progress=progress)
@@ -203,7 +215,19 @@ def discover(
 
 def _written(events: Events, name: str) -> str:
     """An input or a variable as it stands in an expression."""
-    return as_text(name) if name in events.columns and not name.endswith("]") else name
+    return as_text(name) if name in events.columns else name
+
+
+def _defined_candidates(events: Events) -> list[str]:
+    """Not those that the label, weight, group or score is made from."""
+    roles = [getattr(events.request, role) for role in ("label", "weight", "group", "score")]
+    used = {
+        name
+        for text in (*roles, *(part.process.weight for part in events.parts))
+        if isinstance(text, str)
+        for name in mentioned(text)
+    }
+    return [name for name in events.defined_numbers() if name not in used]
 
 
 def _particles(events: Events, sample: Sample) -> list[Particle]:
@@ -222,7 +246,7 @@ def _particles(events: Events, sample: Sample) -> list[Particle]:
 def _search_study(final: Study, rows: Array) -> Study:
     """The search explains a frozen model if there is one, and otherwise whatever a network or trees can find."""
     sample = final.sample.take(rows)
-    sample = replace(sample, slots=sample.slots // 2)
+    sample = replace(sample, slots=sample.slots - sample.slots // _THIRDS)
     frozen = final.probes.get(FROZEN)
     probes = (
         {FROZEN: FrozenProbe(frozen.scores[:, rows])}
@@ -233,8 +257,8 @@ def _search_study(final: Study, rows: Array) -> Study:
         final,
         sample=sample,
         probes=dict(probes),
-        folds=[make_fold(sample.slots, 0, _SEARCH_FOLDS)],
-        fold_count=_SEARCH_FOLDS,
+        folds=[make_fold(sample.slots, 0, _THIRDS)],
+        fold_count=_THIRDS,
     )
 
 
@@ -255,7 +279,7 @@ def _ingredients(
         columns = [
             describe(
                 _written(events, name),
-                each.values[searched[rows]].astype(np.float32),
+                compact(each.values[searched[rows]]),
                 1,
                 is_category=each.levels is not None,
             )

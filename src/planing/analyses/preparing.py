@@ -8,12 +8,12 @@ from planing.analyses import checks
 from planing.analyses.frozen import Frozen, from_model, from_score
 from planing.data.loading import Events
 from planing.data.sample import Note, Sample
-from planing.data.selection import Names, as_names
+from planing.data.selection import NOT_PLAIN, Names, as_names, is_bookkeeping
 from planing.models.base import KINDS
 from planing.results.rounding import with_error
 from planing.results.rows import Row
 from planing.results.summary import is_notable, spoken
-from planing.runtime.errors import InputError, require_choice
+from planing.runtime.errors import InputError, listing, require_choice
 from planing.weighting.warnings import check_weights
 
 LIBRARIES = ("planing", "jax", "lightgbm", "numpy")
@@ -75,6 +75,15 @@ def prepared_sample(
         *checks.check_lookalikes(sample),
         *check_weights(sample, planed),
     ]
+    lists = [name for name, reason in events.left_out.items() if reason == NOT_PLAIN and not is_bookkeeping(name)]
+    if lists and not as_names(events.request.inputs) and not events.tables[0].own_weight:
+        example = f"'{lists[0]}[0]'"
+        notes.append(
+            Note(
+                "lists-left-out",
+                f"No probe sees the lists {listing(lists, 4)}. Take objects from them with --inputs, as in {example}.",
+            )
+        )
     frozen = from_score(sample) if sample.score else None
     if model is not None:
         frozen = from_model(model, events, sample, model_inputs, outputs, classes, trust=trust)

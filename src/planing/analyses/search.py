@@ -14,18 +14,20 @@ from planing.analyses.trials import Trial, trial_job
 from planing.data.columns import Array
 from planing.data.sample import Feature
 from planing.discovery.formulas import Valued, describe
-from planing.discovery.screening import Screen, normal_ranks
-from planing.discovery.survey import FALSE_ALARMS, Candidate, Grammar, Survey, likeness
+from planing.discovery.screening import Screen, compact, normal_ranks
+from planing.discovery.survey import Candidate, Grammar, Survey, likeness
 from planing.probes.choice import FROZEN, FrozenProbe, RereadProbe
 from planing.results.discovery import BUDGET, NO_OVERLAP_LEFT, NOTHING_HELPS, NOTHING_REMAINS, RunnerUp, Step
 from planing.runtime.jobs import run
 from planing.runtime.seeds import derive
 from planing.stats.weights import balanced, thin
 
-_SCREENED_ROWS = 50_000
+_SCREENED_ROWS = 100_000
 _MOST_CONFIRMED, _MOST_SHOWN = 4, 6
 _ALIKE = 0.98
 _CLOSE = 0.97
+_NEEDLESS_RIVALS = 0.05
+"""The chance of adding a close rival that holds nothing more, which does little harm."""
 _FAINTEST = 1e-4
 """Information, in nats, that is worth an AUC of about 0.508."""
 
@@ -62,15 +64,15 @@ class Search:
             if self._frozen and not current.remains:
                 stopped = NOTHING_REMAINS
                 break
-            if time.monotonic() > self.deadline or len(current.variables) - len(given) >= self.most_variables:
-                stopped = BUDGET if current.remains else NOTHING_REMAINS
+            if time.monotonic() > self.deadline:
+                stopped = BUDGET
                 break
             self.report("screening")
             rows, screen = self._screen(current)
             planed = [
                 describe(
                     each.name,
-                    each.values[rows].astype(np.float32),
+                    compact(each.values[rows]),
                     *formulas.get(each.name, (2, None)),
                     is_category=each.levels is not None,
                 )
@@ -78,9 +80,14 @@ class Search:
             ]
             survey = Survey(screen, replace(self.grammar(rows), planed=planed), self.deadline)
             candidates = [each for each in survey.candidates() if each.screened.information > _FAINTEST]
+            if len(current.variables) - len(given) >= self.most_variables:
+                stopped, tried = BUDGET if candidates or current.remains else NOTHING_REMAINS, tried + survey.tried
+                break
+            # A close rival is a simpler repair than whatever the grammar builds to imitate it.
+            amendments = self._amendments(rivals, current, rows, screen)
+            if amendments and (not candidates or amendments[0].merit > 0.5 * candidates[0].screened.information):
+                candidates = amendments
             choice = self._choose(current, candidates)
-            if choice is None and rivals:
-                choice = self._choose(current, candidates := self._amendments(rivals, current, rows, screen))
             if choice is None and current.remains:
                 choice = self._choose(current, candidates := survey.joint_candidates())
             tried += survey.tried
@@ -117,7 +124,7 @@ class Search:
             problem = self.study.problem(trial.variables, 0)
             problem = replace(problem, weights=trial.weights, fold=replace(problem.fold, test=rows))
             chances = softmax(RereadProbe(self._frozen, trial.variables).logits(problem, (0,))[0], axis=0).T
-        return rows, Screen(chances, weights)
+        return rows, Screen(chances, weights, sample.units[rows])
 
     def _choose(self, current: Trial, candidates: Sequence[Candidate]) -> tuple[Candidate, dict[int, Trial]] | None:
         """Of those that leave the least, within errors, the one with the most merit, which favours the simple."""
@@ -145,9 +152,9 @@ class Search:
         """The last winner may have beaten a close rival by chance. That rival then holds what it left."""
         found = []
         for rival in rivals:
-            values = self.feature(rival.formulas[0].text).values[rows].astype(np.float32)
+            values = compact(self.feature(rival.formulas[0].text).values[rows])
             added = screen.beyond(values, current.variables[-1].values[rows])
-            if added.significance > NormalDist().inv_cdf(1 - FALSE_ALARMS / len(rivals)):
+            if added.significance > NormalDist().inv_cdf(1 - _NEEDLESS_RIVALS / len(rivals)):
                 found.append(Candidate((Valued(rival.formulas[0], values),), added, added.information))
         return sorted(found, key=lambda each: -each.merit)[:1]
 
@@ -159,11 +166,11 @@ class Search:
             (trial,) = self._trials([tuple(each for each in current.variables if each.name != text)])
             if not trial.exceeds(current):
                 rows, screen = self._screen(trial)
-                values = self.feature(text).values[rows].astype(np.float32)
+                values = compact(self.feature(text).values[rows])
                 others = [each.values[rows] for each in trial.variables]
                 alike = [each for each in others if likeness(normal_ranks(values), normal_ranks(each)) > 0.9]
                 own = screen.single(values)
-                adds = any(screen.beyond(values, each).significance > 2.5 for each in alike)
+                adds = any(screen.beyond(values, each).significance > 1.645 for each in alike)
                 if not adds and (own.significance < 3.5 or own.information < _FAINTEST):
                     current, dropped = trial, [*dropped, text]
         return dropped

@@ -27,8 +27,6 @@ class Study:
     seed: int
     sibling_tests: int = 1
     """How many studies like this one are looked at together, which significance must allow for."""
-    caution: int = 1
-    """Multiplies the number of inputs, where that decides how many events are enough to say `explained`."""
 
     def scheme(self, variables: int) -> Scheme:
         bins = self.bins

@@ -1,6 +1,7 @@
 """Formulas, their units, and the ways to combine two of them."""
 
 import ast
+import keyword
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ class Formula:
     """Of energy. A column whose name says nothing of its unit counts as a pure number."""
     kind: Kind = "continuous"
     is_signed: bool = True
+    ingredients: frozenset[str] = frozenset()
+    """What it was combined from."""
 
     @property
     def term(self) -> str:
@@ -46,7 +49,8 @@ class Valued:
 
 
 def as_text(column: str) -> str:
-    return column if column.isidentifier() else f"col({column!r})"
+    name = re.sub(r"\[\d+(,\d+)*\]$", "", column)
+    return column if name.isidentifier() and name.isascii() and not keyword.iskeyword(name) else f"col({column!r})"
 
 
 def describe(
@@ -83,7 +87,14 @@ def absolute(one: Valued) -> Iterator[Valued]:
     formula = one.formula
     if formula.is_signed and formula.kind in ("continuous", "whole"):
         yield Valued(
-            Formula(f"abs({formula.text})", formula.complexity + 0.5, formula.power, formula.kind, False),
+            Formula(
+                f"abs({formula.text})",
+                formula.complexity + 0.5,
+                formula.power,
+                formula.kind,
+                False,
+                formula.ingredients,
+            ),
             np.abs(one.values),
         )
 
@@ -92,10 +103,16 @@ def combinations(first: Valued, second: Valued) -> Iterator[Valued]:
     """Only like units are added. Discrete columns are never combined: that would pack them, and explain nothing."""
     a, b = first.formula, second.formula
     x, y, kinds = first.values, second.values, {a.kind, b.kind}
+    ingredients = a.ingredients | b.ingredients | {a.text, b.text}
+    if a.text == b.text or a.text in b.ingredients or b.text in a.ingredients:
+        return
 
     def made(text: str, values: Callable[[], Array], power: int, *, signed: bool, extra: float = 0) -> Valued:
         with np.errstate(all="ignore"):
-            return Valued(Formula(text, a.complexity + b.complexity + 1 + extra, power, "continuous", signed), values())
+            return Valued(
+                Formula(text, a.complexity + b.complexity + 1 + extra, power, "continuous", signed, ingredients),
+                values(),
+            )
 
     if kinds == {"azimuth"}:
         yield made(

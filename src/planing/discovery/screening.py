@@ -13,6 +13,7 @@ _FINEST = 128
 _MERGES = (1, 4, 16, 64)
 """A narrow peak needs fine bins, and a faint slope shows best in coarse ones."""
 _DEGREE = 5
+_FEWEST_IN_A_CELL = 10
 _JOINT_BINS = (2, 6)
 
 
@@ -25,15 +26,18 @@ class Screened:
 
 
 class Screen:
-    def __init__(self, chances: Array, weights: Array) -> None:
+    def __init__(self, chances: Array, weights: Array, units: Array | None = None) -> None:
         """`chances` has shape (rows, classes): each row's class as 0 and 1, or a model's probabilities."""
-        shares = chances * weights[:, None]
-        shares /= shares.sum(axis=0)
-        self.classes = shares.shape[1]
-        squares = np.square(shares.sum(axis=1))
-        self.effective_rows = self.classes**2 / squares.sum()
-        self.shares = shares
-        self._table = np.column_stack([shares, squares]).astype(np.float32)
+        sizes = weights[:, None] / (weights @ chances)
+        self.shares, self.classes = chances * sizes, chances.shape[1]
+        self._squares = self.shares * sizes
+        if units is not None:
+            # The rows of a unit may all fall in one bin, and then count as one.
+            together = np.array([np.square(np.bincount(units, line)).sum() for line in self.shares.T])
+            self._squares *= np.maximum(together / np.square(self.shares).sum(axis=0), 1)
+        self._variances = self._squares.sum(axis=0)
+        self.effective_rows = self.classes**2 / self._variances.sum()
+        self._table = np.hstack([self.shares, self._squares]).astype(np.float32)
 
     def single(self, values: Array) -> Screened:
         order = np.argsort(values)
@@ -52,7 +56,7 @@ class Screen:
         sums = np.add.reduceat(self._table.take(order, axis=0), cuts, axis=0).astype(np.float64)
         fixed = np.r_[0, first, starts[is_spike], ends[is_spike], last]
         found = []
-        for merge in _MERGES[: 1 if len(cuts) <= 8 else None]:
+        for merge in _MERGES[: 1 if len(cuts) <= 3 else None]:
             kept = np.flatnonzero(np.isin(cuts, np.r_[starts[::merge], fixed], kind="sort"))
             found.append(self._of_cells(np.add.reduceat(sums, kept, axis=0)))
         if len(cuts) > _FINEST / 2 and not is_spike.any():
@@ -75,7 +79,7 @@ class Screen:
         weights = self.shares.mean(axis=1)
         basis = legvander(other / np.abs(other).max(initial=1), _DEGREE)
         residual = own - basis @ np.linalg.lstsq((basis.T * weights) @ basis, (basis.T * weights) @ own)[0]
-        means, variances = residual @ self.shares, np.square(residual) @ np.square(self.shares)
+        means, variances = residual @ self.shares, np.square(residual) @ self._squares
         if not variances.all():
             return Screened(0.0, 0.0)
         chi_squared = float((np.square(means - np.average(means, weights=1 / variances)) / variances).sum())
@@ -85,27 +89,53 @@ class Screen:
 
     def _of_curve(self, sums: Array) -> Screened:
         """A smooth trend has few parameters, so chance moves it less than bins, and close rivals can be told apart."""
-        shares = sums[:, :-1]
-        means = np.abs(shares.mean(axis=1)).clip(1e-300)
+        shares, means, variances = self._moments(sums)
         basis = legvander(2 * (np.cumsum(means) - means / 2) / means.sum() - 1, _DEGREE)
-        fitted = basis @ np.linalg.lstsq((basis.T * means) @ basis, basis.T @ shares)[0]
-        ratios = fitted.clip(0.02)
-        return self._of_cells(sums, ratios / ratios.mean(axis=1, keepdims=True))
+        terms = (basis - means @ basis / means.sum())[:, 1:]
+        precisions = np.linalg.pinv(np.einsum("bi,bk,bj->kij", terms, variances, terms), hermitian=True)
+        pulls = np.einsum("kij,bj,bk->ki", precisions, terms, shares)
+        common = pulls.sum(axis=0) @ np.linalg.pinv(precisions.sum(axis=0), hermitian=True) @ pulls.sum(axis=0)
+        chi_squared = np.einsum("ki,bi,bk->", pulls, terms, shares) - common
+        fitted = (basis @ np.linalg.lstsq((basis.T * means) @ basis, basis.T @ shares)[0]).clip(0.02)
+        return self._rated(shares, fitted / fitted.mean(axis=1, keepdims=True), chi_squared, _DEGREE)
 
-    def _of_cells(self, sums: Array, ratios: Array | None = None) -> Screened:
-        """`ratios` is a fit to each class's share of a cell over the classes' mean."""
-        shares = sums[:, :-1].clip(1e-300)
-        means, is_filled = shares.mean(axis=1), sums[:, -1] > 0
-        freedom = (is_filled.sum() - 1 if ratios is None else _DEGREE) * (self.classes - 1)
-        if freedom < 1:
+    def _of_cells(self, sums: Array) -> Screened:
+        shares, _, variances = self._moments(sums[sums[:, self.classes :].any(axis=1)])
+        if len(shares) < 2:
             return Screened(0.0, 0.0)
-        information = (shares * np.log(shares / means[:, None] if ratios is None else ratios)).sum() / self.classes
-        noise = (sums[:, -1] / np.maximum(means, np.sqrt(sums[:, -1]) / self.classes).clip(1e-300))[is_filled]
-        by_chance = freedom * noise.mean() / (2 * self.classes**2)
+        common = np.average(shares, axis=1, weights=1 / variances)
+        chi_squared = (np.square(shares - common[:, None]) / variances).sum()
+        positive = shares.clip(1e-300)
+        return self._rated(positive, positive / positive.mean(axis=1, keepdims=True), chi_squared, len(shares) - 1)
+
+    def _moments(self, sums: Array) -> tuple[Array, Array, Array]:
+        """Each class's share of each cell, the best estimate of a share common to them, and the shares' variances.
+
+        A variance is the larger of what the cell's own weights give and what is expected, so that neither a heavy
+        event nor an empty cell can look significant.
+        """
+        shares = sums[:, : self.classes]
+        means = np.average(np.abs(shares), axis=1, weights=1 / self._variances).clip(1e-12)
+        return shares, means, np.maximum(sums[:, self.classes :], np.outer(means, self._variances))
+
+    def _rated(self, shares: Array, ratios: Array, chi_squared: float, parameters: int) -> Screened:
+        """`ratios` is each class's share of a cell, or a fit to it, over the classes' mean."""
+        freedom = parameters * (self.classes - 1)
         # Wilson and Hilferty's normal approximation to χ².
         spread = 2 / (9 * freedom)
-        significance = (np.cbrt(information / by_chance) - 1 + spread) / np.sqrt(spread)
-        return Screened(float(information - by_chance * (1 + np.sqrt(2 / freedom))), float(significance))
+        significance = float((np.cbrt(chi_squared / freedom) - 1 + spread) / np.sqrt(spread))
+        if parameters > 1 and parameters * self._variances.max() > 1 / _FEWEST_IN_A_CELL:
+            # Nearly empty cells would seem to hold far more information than chance accounts for.
+            return Screened(chi_squared / (2 * self.effective_rows) - freedom / self.effective_rows, significance)
+        information = (shares * np.log(ratios)).sum() / self.classes
+        return Screened(float(information - (freedom + np.sqrt(2 * freedom)) / (2 * self.effective_rows)), significance)
+
+
+def compact(values: Array) -> Array:
+    """Single precision halves the work, unless the values lie far from zero for their spread."""
+    with np.errstate(all="ignore"):
+        single = values.astype(np.float32)
+    return single if len(np.unique(single[:2000])) >= 0.98 * len(np.unique(values[:2000])) else values
 
 
 def normal_ranks(values: Array) -> Array:

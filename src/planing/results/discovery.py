@@ -19,7 +19,7 @@ from planing.stats.verdict import EXPLAINED, REMAINS
 NOTHING_REMAINS, NOTHING_HELPS, BUDGET, NO_OVERLAP_LEFT = "nothing remains", "nothing helps", "budget", "no overlap"
 
 _STOPS = {
-    NOTHING_REMAINS: "The search stopped because it found nothing left.",
+    NOTHING_REMAINS: "The search stopped because it found nothing more.",
     NOTHING_HELPS: "The search stopped because no candidate lowered what was left; add your own with --candidates.",
     BUDGET: "The search stopped at its limit on time or variables; raise --budget or --variables to go on.",
     NO_OVERLAP_LEFT: "The search stopped because those variables all but separate the classes.",
@@ -136,7 +136,7 @@ def summarise(rows: Sequence[Row], found: Sequence[Variable], stopped: str, drop
             (probe for name, probe in last.probes.items() if name != "model"), key=lambda probe: probe.auc or 0
         )
         sentences += [
-            *used_and_unused([last]),
+            *used_and_unused([last], explain=False),
             f"A retrained probe still reaches {with_error(retrained.auc, retrained.error)}.",
         ]
     return sentences

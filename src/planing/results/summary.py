@@ -52,7 +52,7 @@ def summarise(rows: Sequence[Row]) -> list[str]:
     return sentences
 
 
-def used_and_unused(rows: Sequence[Row]) -> list[str]:
+def used_and_unused(rows: Sequence[Row], *, explain: bool = True) -> list[str]:
     sentences = []
     for row in rows:
         if (own := row.frozen) is None or own.auc is None:
@@ -65,7 +65,7 @@ def used_and_unused(rows: Sequence[Row]) -> list[str]:
         elif own.verdict == REMAINS and own.auc > SMALLEST_EFFECT:
             sentence = f"Planed in {names}, your model keeps {auc}, so it uses something else too."
         else:
-            sentence = f"Planed in {names}, for your model: {own.reason}"
+            sentence = f"Planed in {names}, your model has AUC {auc}." + f" {own.reason}" * explain
         if own.held and is_notable(Estimate(own.held.value - max(own.auc, 0.5), own.held.error)):
             held = with_error(own.held.value, own.held.error)
             sentence += f" Its score holds more than that shows: {held}, once its dependence on {names} is taken out."
