@@ -27,7 +27,7 @@ coverage: .venv/.installed
 	$(BIN)/python -m studies.corruption_coverage
 
 discovery: .venv/.installed
-	$(BIN)/python -m studies.discovery 1:11
+	$(BIN)/python -m studies.discovery 201:211
 
 leak: .venv/.installed-studies
 	$(BIN)/python -m studies.leak

@@ -1,5 +1,6 @@
 """`corrupt` beside scikit-learn's permutation importance, and beside the model's own predictions."""
 
+import math
 import time
 import tracemalloc
 import warnings
@@ -49,9 +50,12 @@ def compare(name: str, rows: int, metric: str, container) -> list[str]:
     scoring = {"auc": "roc_auc"}.get(metric, metric)
     options = {"scoring": scoring, "n_repeats": REPEATS}
     theirs = seconds(permutation_importance, model, table, labels, tries=tries, **options)
-    # The first call starts the worker processes, which is not counted.
-    permutation_importance(model, table[:100], labels[:100], n_jobs=-1, **options)
-    spread = seconds(permutation_importance, model, table, labels, n_jobs=-1, tries=tries, **options)
+    spread = math.nan
+    # LightGBM already uses every core, and more processes only fight over them.
+    if name != "LightGBM":
+        # The first call starts the worker processes, which is not counted.
+        permutation_importance(model, table[:100], labels[:100], n_jobs=-1, **options)
+        spread = seconds(permutation_importance, model, table, labels, n_jobs=-1, tries=tries, **options)
     kind = "array" if isinstance(table, np.ndarray) else "frame"
     times = [f"{value:.2f}" for value in (bare, ranking, whole, theirs, spread)]
     return [
