@@ -1,4 +1,4 @@
-"""One seed of each reference table. `make validate` runs several."""
+"""One seed of the shorter reference tables. `make validate` runs them all, over several."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ def test_toy():
     assert list(REFERENCES["toy"].misses(toy.study(100_000, 0))) == []
 
 
-@pytest.mark.parametrize("name", ["vector", "left-handed", "atlas"])
+@pytest.mark.parametrize("name", ["vector", "atlas"])
 def test_real_samples(reference_data, name):
     assert list(REFERENCES[name].misses(REFERENCES[name].run(0))) == []
 
