@@ -18,6 +18,7 @@ Style = Literal["linear", "deep", "planed"]
 MOST_DISCRETE_VALUES = 128
 SPIKE_SHARE = 0.02
 _MOST_INDICATORS = 12
+_DECILES = np.array([0.02, *np.arange(1, 10) / 10, 0.98])
 
 
 def _nothing() -> Array:
@@ -43,21 +44,24 @@ class Coding:
 
     def write(self, values: Array, out: Array) -> None:
         """Fill `out`, zeros of shape (width, rows)."""
-        is_absent = np.isnan(values)
         position = special_position(values, self.special) if len(self.special) else None
         if position is not None:
             hits = np.flatnonzero(position >= 0)
             out[position[hits], hits] = 1
         if self.scale > 0:
-            scaled = (values.astype(np.float64) - self.centre) / self.scale
-            far = np.flatnonzero(np.abs(scaled) > self.linear_range)
-            excess = np.abs(scaled[far]) - self.linear_range
-            scaled[far] = np.sign(scaled[far]) * (self.linear_range + np.log1p(excess))
-            scaled[is_absent if position is None else is_absent | (position >= 0)] = 0
+            scaled = np.subtract(values, self.centre, dtype=np.float64)
+            scaled /= self.scale
+            odd = np.flatnonzero(~(np.abs(scaled) <= self.linear_range))
+            if len(odd):
+                far = scaled[odd]
+                softened = np.sign(far) * (self.linear_range + np.log1p(np.abs(far) - self.linear_range))
+                scaled[odd] = np.where(np.isnan(far), 0, softened)
+            if position is not None:
+                scaled[hits] = 0
             out[len(self.special)] = scaled
         if len(self.knots) > 1:
             out[-1] = np.interp(values, self.knots, self.normal_scores)
-            out[-1, is_absent] = 0
+            out[-1, np.isnan(values)] = 0
 
 
 def special_position(values: Array, special: Array) -> Array:
@@ -83,7 +87,7 @@ def typical_rows(rows: Rows, count: int, rng: np.random.Generator) -> Array:
 
 
 def fit_codings(features: Sequence[Feature], rows: Rows, style: Style, rng: np.random.Generator) -> list[Coding]:
-    typical = typical_rows(rows, 4096, rng)
+    typical = typical_rows(rows, min(4096, 2 * len(rows)), rng)
     return [_fit(feature, typical, rows.index, style) for feature in features]
 
 
@@ -114,16 +118,16 @@ def spikes(feature: Feature, typical: Array, rows: Array) -> tuple[Array, bool]:
 def _fit(feature: Feature, typical: Array, rows: Array, style: Style) -> Coding:
     if feature.levels is not None:
         return Coding(spikes(feature, typical, rows)[0])
-    sample = feature.values[typical].astype(np.float64)
-    missing = [np.nan] * bool(np.isnan(sample).any())
-    sample = np.sort(sample[~np.isnan(sample)])
+    sample = np.sort(feature.values[typical]).astype(np.float64)
+    present = int(np.searchsorted(sample, np.nan))
+    sample, missing = sample[:present], [np.nan] * (present < len(sample))
     codes = sentinels(sample)
     if style == "planed":
         found = spikes(feature, typical, rows)[0]
         # Many values, as of a multiplicity, are better learned in their order than one by one.
         if len(found) <= _MOST_INDICATORS:
             codes, missing = sorted({*codes, *found[~np.isnan(found)]}), [np.nan] * bool(np.isnan(found).any())
-    sample = sample[~np.isin(sample, codes)]
+    sample = sample[~np.isin(sample, codes)] if codes else sample
     special = np.array([*codes, *missing])
     if not len(sample):
         return Coding(special)
@@ -140,19 +144,25 @@ def _fit(feature: Feature, typical: Array, rows: Array, style: Style) -> Coding:
 def _centre_and_scale(ordered: Array) -> tuple[float, float]:
     """The median, and a scale that is σ for a normal and survives long tails and mostly-zero pixels."""
     centre = ordered[len(ordered) // 2]
-    distances = np.abs(ordered[ordered != centre] - centre)
-    return float(centre), float(_quantiles(np.sort(distances), 0.68)) if len(distances) else 0.0
+    below, above = ordered[: ordered.searchsorted(centre)], ordered[ordered.searchsorted(centre, "right") :]
+    distances = np.concatenate([centre - below, above - centre])
+    distances.sort()
+    return float(centre), float(_quantiles(distances, np.array(0.68))) if len(distances) else 0.0
 
 
-def _quantiles(ordered: Array, fractions: Array | float) -> Array:
+def _quantiles(ordered: Array, fractions: Array) -> Array:
     """NumPy's own would spend most of a wide table's scaling on checking its arguments."""
-    return np.asarray(np.interp(fractions * (len(ordered) - 1), np.arange(len(ordered)), ordered))
+    places = fractions * (len(ordered) - 1)
+    whole = places.astype(np.intp)
+    return np.asarray(ordered[whole] + (ordered.take(whole + 1, mode="clip") - ordered[whole]) * (places - whole))
 
 
 def sentinels(ordered: Array) -> list[float]:
     """A repeated lowest or highest value, such as -999, that lies far from all the others."""
-    rest = ordered[(ordered > ordered[0]) & (ordered < ordered[-1])] if len(ordered) else ordered
-    if len(np.unique(rest)) < 3:
+    if len(ordered) < 3 or (ordered[0] != ordered[2] and ordered[-1] != ordered[-3]):
+        return []
+    rest = ordered[ordered.searchsorted(ordered[0], "right") : ordered.searchsorted(ordered[-1])]
+    if np.count_nonzero(rest[1:] != rest[:-1]) < 2:
         return []
     gap = 3 * _centre_and_scale(rest)[1]
     ends = ((ordered[0], ordered[2], rest[0]), (ordered[-1], ordered[-3], rest[-1]))
@@ -161,7 +171,7 @@ def sentinels(ordered: Array) -> list[float]:
 
 def _is_uneven(ordered: Array) -> bool:
     """Whether a long tail or a narrow peak squeezes some deciles so that a network could not resolve them."""
-    gaps = np.diff(_quantiles(ordered, np.array([0.02, *np.arange(1, 10) / 10, 0.98])))
+    gaps = np.diff(_quantiles(ordered, _DECILES))
     gaps = gaps[gaps > 0]
     return len(gaps) > 2 and gaps.max() > 25 * gaps.min()
 

@@ -51,7 +51,7 @@ def _fit(columns: Array, targets: Array, weights: Array, ridge: float) -> tuple[
     means = columns @ sizes
     columns -= means[:, None]
     # In these coordinates the loss starts as a round bowl, so L-BFGS needs few steps on correlated inputs.
-    variances, axes = np.linalg.eigh((columns * sizes) @ columns.T.astype(np.float64))
+    variances, axes = np.linalg.eigh(_covariance(columns, sizes))
     variances = np.maximum(variances, 0) + _ROUNDING_VARIANCE
     whitening = (axes / np.sqrt(variances / 4)).T
 
@@ -75,3 +75,12 @@ def _fit(columns: Array, targets: Array, weights: Array, ridge: float) -> tuple[
     options = {"maxiter": 200, "gtol": 0.01 * np.sqrt(ridge), "ftol": 1e-9}
     slopes, intercepts = unpack(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
     return slopes, intercepts - slopes @ means
+
+
+def _covariance(centred: Array, sizes: Array) -> Array:
+    """In double precision, which keeps the difference of two nearly equal inputs, and a block at a time."""
+    roots, total = np.sqrt(sizes, dtype=np.float64), np.zeros((len(centred), len(centred)))
+    for start in range(0, len(sizes), 4096):
+        block = centred[:, start : start + 4096] * roots[start : start + 4096]
+        total += block @ block.T
+    return total

@@ -12,7 +12,7 @@ import numpy as np
 from planing.data.columns import Array
 from planing.probes import kernels
 from planing.probes.kernels import Controls, Layers, Loss, Matrices
-from planing.stats.weights import draw
+from planing.stats.weights import draw, effective_size
 
 _CHECKPOINTS = 12
 _AVERAGED_SHARE = 0.05
@@ -22,6 +22,8 @@ _STRONG_RATE = 0.03
 _STRONG_DECAY = 0.01
 _STRONG_GAIN = 0.15
 """The share of the validation loss that a strong signal removes."""
+_RUN = 16
+"""Neighbouring rows that enter a batch together. Fetched one by one, rows took a quarter of the training's time."""
 
 
 @dataclass(frozen=True)
@@ -121,12 +123,15 @@ def class_logits(outputs: Array) -> Array:
 
 def class_losses(outputs: Array, targets: Array) -> tuple[Array, Array]:
     """Each row's cross-entropy, and the probability that each output stands for."""
-    logits = class_logits(outputs)
-    highest = logits.max(axis=-2)
-    odds = np.exp(logits - highest[..., None, :])
+    if outputs.shape[-2] == 1:
+        # The same as below with the first logit at zero, in a third of the time.
+        losses = np.maximum(outputs, 0) + np.log1p(np.exp(-np.abs(outputs)))
+        chances = np.exp(outputs - losses)
+        return (losses - targets * outputs)[..., 0, :], chances
+    highest = outputs.max(axis=-2)
+    odds = np.exp(outputs - highest[..., None, :])
     totals = odds.sum(axis=-2)
-    losses = np.log(totals) + highest - (targets * outputs).sum(axis=-2)
-    return losses, odds[..., -len(targets) :, :] / totals[..., None, :]
+    return np.log(totals) + highest - (targets * outputs).sum(axis=-2), odds / totals[..., None, :]
 
 
 def _losses(outputs: Array, examples: Examples, loss: Loss) -> Array:
@@ -172,21 +177,34 @@ def _batch_source(examples: Examples, recipe: Recipe, rngs: Sequence[np.random.G
     steps, (inputs, rows) = recipe.steps, examples.columns.shape
     width = _padded_width(inputs)
     table = np.zeros((rows, width + len(examples.targets) + 2), np.float32)
-    table[:, :inputs] = examples.columns.T
-    table[:, width] = 1
-    table[:, width + 1 : -1] = examples.targets.T
-    table[:, -1] = np.sign(examples.weights)
-    offsets = np.stack([rng.integers(steps, size=recipe.batch, dtype=np.int32) for rng in rngs])
-    pool = draw(examples.weights, steps * recipe.batch, np.random.default_rng(rows))
+    # In blocks that stay in the cache while they are turned.
+    block = max(2**15 // width, 128)
+    for start in range(0, rows, block):
+        part, some = table[start : start + block], slice(start, start + block)
+        part[:, :inputs] = examples.columns[:, some].T
+        part[:, width] = 1
+        part[:, width + 1 : -1] = examples.targets[:, some].T
+        part[:, -1] = np.sign(examples.weights[some])
+    runs = _runs(examples.weights, steps, recipe.batch)
+    offsets = np.stack([rng.integers(steps, size=len(runs) // steps, dtype=np.int32) for rng in rngs])
     # A stride near the golden ratio spreads each row's turns evenly through the training.
     stride = next(value for value in itertools.count(int(0.618 * steps)) if math.gcd(value, steps) == 1)
     gather: Callable[..., Any] = kernels.gather
     if kernels.on_accelerator():
         # Powers of two, so that folds of slightly different lengths share one compiled gather.
-        table, pool = (_padded(a, (max(2**18, 1 << len(a).bit_length()), *a.shape[1:])) for a in (table, pool))
-        table, pool, offsets = jax.device_put((table, pool, offsets))
+        table, runs = (_padded(a, (max(2**18, 1 << len(a).bit_length()), *a.shape[1:])) for a in (table, runs))
+        table, runs, offsets = jax.device_put((table, runs, offsets))
         gather = kernels.gather_on_device
-    return lambda now: gather(table, pool, offsets, (now * stride % steps).astype(np.int32), np.int32(steps))
+    return lambda now: gather(table, runs, offsets, (now * stride % steps).astype(np.int32), np.int32(steps))
+
+
+def _runs(weights: Array, steps: int, batch: int) -> Array:
+    """All the rows that are drawn, a run to a line. Rows are in no order but their hash's, so a run is random."""
+    drawn = draw(weights, steps * batch, np.random.default_rng(len(weights)))
+    # Draws of one row stand together, so a run takes only every so many.
+    repeats = steps * batch / effective_size(np.abs(weights))
+    apart = next(value for value in range(min(math.ceil(repeats), steps), steps + 1) if steps % value == 0)
+    return drawn.reshape(-1, _RUN, apart).swapaxes(1, 2).reshape(-1, _RUN)
 
 
 def _padded_width(inputs: int) -> int:

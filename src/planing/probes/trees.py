@@ -85,6 +85,8 @@ def as_matrix(features: Sequence[Feature], rows: Array) -> Array:
 
 def _parameters(size: float, features: int, seed: int) -> dict[str, Any]:
     """For this many effective events."""
+    # On a wide table the search for splits is most of the time, and finer bins only add chances to overfit.
+    bins = 255 if features <= 64 else 47
     return {
         "learning_rate": float(np.clip(0.08 * (size / 1000) ** 0.25, 0.08, 0.3)),
         "num_leaves": int(np.clip(6 * (size / 1000) ** 0.35, 4, 31)),
@@ -92,10 +94,9 @@ def _parameters(size: float, features: int, seed: int) -> dict[str, Any]:
         "min_sum_hessian_in_leaf": float(np.clip(size / 100, 0.5, 3)),
         "lambda_l2": 10.0,
         "min_data_per_group": 10,
-        # On a wide table the search for splits is most of the time, and finer bins only add chances to overfit.
-        "max_bin": 255 if features <= 64 else 47,
+        "max_bin": bins,
         "boost_from_average": False,
-        "bin_construct_sample_cnt": 30_000,
+        "bin_construct_sample_cnt": 120 * bins,
         "feature_pre_filter": False,
         "force_row_wise": True,
         # The runner gives each job one core, and the result then does not depend on how many there are.
