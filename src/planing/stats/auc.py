@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from planing.data.columns import Array
+from planing.stats.ordering import ascending
 
 Pair = tuple[int, int]
 
@@ -71,31 +72,12 @@ class Ranking:
 
 
 def rank(scores: Array, pair: Contest) -> Ranking:
-    return Ranking(*shares_below(scores, pair.weights * ~pair.positive, pair.weights * pair.positive))
-
-
-def shares_below(scores: Array, *weights: Array) -> list[Array]:
-    """For each set of weights, the sum over the rows that score lower than each row, with ties counted half."""
-    level = _levels(scores)
-    found = []
-    for each in weights:
-        shares: Array = np.bincount(level, each)
-        below = np.cumsum(shares)
-        shares /= 2
-        below -= shares
-        found.append(below.take(level, out=shares if len(shares) == len(level) else None, mode="clip"))
-    return found
-
-
-def _levels(scores: Array) -> Array:
-    """Each score's place among the distinct ones."""
-    order = np.argsort(scores)
-    ordered = scores.take(order)
-    is_new = np.r_[False, ordered[1:] != ordered[:-1]]
-    del ordered
-    level = np.empty(len(scores), np.intp)
-    level[order] = np.cumsum(is_new)
-    return level
+    order = ascending(scores)
+    weights, positive = pair.weights.take(order.rows), pair.positive.take(order.rows)
+    found = np.empty((2, len(scores)))
+    for line, members in zip(found, (~positive, positive), strict=True):
+        line[order.rows] = order.share_below(weights * members)
+    return Ranking(*found)
 
 
 @dataclass(frozen=True)

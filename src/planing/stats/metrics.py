@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from planing.data.columns import Array
-from planing.stats.auc import shares_below
+from planing.stats.ordering import ascending
 from planing.stats.weights import balanced
 
 Form = Literal["decisions", "ranking", "log_probabilities", "values", "raw"]
@@ -94,19 +94,25 @@ def _auc(truth: Truth) -> Scorer:
 
     def sides(label: int) -> tuple[Array, Array]:
         positive = truth.values == label
-        shares = balanced(truth.weights, positive.view(np.int8))
-        return shares * positive, shares * ~positive
+        return positive, balanced(truth.weights, positive.view(np.int8))
 
-    def against_the_rest(scores: Array, positives: Array, negatives: Array) -> Scored:
-        positives_below, negatives_below = shares_below(scores, positives, negatives)
-        negatives_below *= positives
-        value = negatives_below.sum()
+    def against_the_rest(scores: Array, positive: Array, shares: Array) -> Scored:
+        # All is done in the scores' order, since each pass in another order misses the cache on every row.
+        order = ascending(scores)
+        negatives = shares.take(order.rows)
+        positives = negatives * positive.take(order.rows)
+        negatives -= positives
+        terms = order.share_below(negatives)
+        terms *= positives
+        value = terms.sum()
         # DeLong's placements, each less its mean.
-        negatives_below -= value * positives
-        positives_below -= 1 - value
-        positives_below *= negatives
-        negatives_below -= positives_below
-        return Scored(float(value), negatives_below)
+        terms -= value * positives
+        placed = order.share_below(positives)
+        placed -= 1 - value
+        placed *= negatives
+        terms -= placed
+        placed[order.rows] = terms
+        return Scored(float(value), placed)
 
     second = sides(1)
 
