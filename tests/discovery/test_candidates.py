@@ -9,8 +9,8 @@ from planing.data.expressions import Scope
 from planing.data.formats.memory import from_memory
 from planing.discovery.formulas import combinations, describe
 from planing.discovery.kinematics import COMPONENTS, Kinematics, find_particles
-from planing.discovery.screening import Screen
-from planing.discovery.survey import Grammar, Survey
+from planing.discovery.screening import Screen, Screened
+from planing.discovery.survey import Candidate, Grammar, Survey
 
 
 def screen_of(label, weights=None):
@@ -96,3 +96,29 @@ def test_monotone_functions_count_once_under_the_simplest_name(rng):
     survey = Survey(screen_of(rng.random(5000) < x - 1), Grammar(columns, None, False, []), math.inf)
     (only,) = survey.candidates()
     assert (only.formulas[0].text, only.equivalents) == ("x", ["exp(x)", "-x**3"])
+
+
+def test_variables_are_screened_together_as_they_are_alone(rng):
+    label = rng.integers(2, size=3000)
+    smooth = rng.normal(0.2 * label, size=(3, 3000))
+    variables = [smooth[0], smooth[1].round(), np.full(3000, np.nan), smooth[1], smooth[2].clip(0), smooth[2]]
+    screen = screen_of(label)
+    together = [each.significance for each in screen.each(variables)]
+    assert together == pytest.approx([screen.single(values).significance for values in variables])
+
+
+def test_a_formula_must_beat_all_that_its_ingredients_were_picked_from(rng):
+    """Among 500 columns of noise, the best formula passes 4.7 about one time in five."""
+    columns = [describe(f"x{n}", values, 1) for n, values in enumerate(rng.standard_normal((500, 300), np.float32))]
+    survey = Survey(screen_of(rng.integers(2, size=300)), Grammar(columns, None, True, []), math.inf)
+    assert survey.candidates() == []
+    pair = next(combinations(*columns[:2]))
+    triple = next(combinations(pair, columns[2]))
+    passes = [
+        [
+            survey.is_significant(Candidate((each,), Screened(0.01, significance), 0.01))
+            for significance in (5.2, 6.5, 8)
+        ]
+        for each in (columns[0], pair, triple)
+    ]
+    assert passes == [[True, True, True], [False, True, True], [False, False, True]]

@@ -1,5 +1,7 @@
 """How much one variable, or two jointly, tell of the class under the current weights: a sort and a few sums."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +10,14 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import chdtrc, ndtri
 
 from planing.data.columns import Array
+from planing.stats.ordering import ascending
 
 _FINEST = 128
 _MERGES = (1, 4, 16, 64)
 """A narrow peak needs fine bins, and a faint slope shows best in coarse ones."""
+_WIDEST = np.array([max(merge for merge in _MERGES if edge % merge == 0) for edge in (*range(_FINEST), 0, 0)], np.int16)
+"""The widest merging that keeps each edge, and then the two ends."""
+_SPIKE = max(_MERGES) + 1
 _DEGREE = 5
 _FEWEST_IN_A_CELL = 10
 _JOINT_BINS = (2, 6)
@@ -40,35 +46,54 @@ class Screen:
         self._table = np.hstack([self.shares, self._squares]).astype(np.float32)
 
     def single(self, values: Array) -> Screened:
-        order = np.argsort(values)
+        return self.each([values])[0]
+
+    def each(self, variables: Sequence[Array]) -> list[Screened]:
+        """Those that are binned alike, as most are, share the many small steps that follow."""
+        binned = [self._binned(values) for values in variables]
+        alike = defaultdict(list)
+        for index, (_, merges) in enumerate(binned):
+            alike[merges.tobytes()].append(index)
+        found: dict[int, Screened] = {}
+        for members in alike.values():
+            sums, merges = np.array([binned[index][0] for index in members], np.float64), binned[members[0]][1]
+            rated = [
+                self._of_cells(np.add.reduceat(sums, np.flatnonzero(merges >= merge), axis=1))
+                for merge in _MERGES[: 1 if len(merges) <= 3 else None]
+            ]
+            if len(merges) > _FINEST / 2 and merges.max() < _SPIKE:
+                rated.append(self._of_curve(sums))
+            found |= zip(members, _best(rated), strict=True)
+        return [found[index] for index in range(len(variables))]
+
+    def _binned(self, values: Array) -> tuple[Array, Array]:
+        """Each bin's sums, and the widest merging of bins that keeps its lower edge."""
+        order = ascending(values).rows
         ordered = values.take(order)
         # Infinite values count as missing, as they do in planing.
-        first, last = np.searchsorted(ordered, np.array([np.finfo(values.dtype).min, np.inf], values.dtype))
+        first, last = ordered.searchsorted(np.array([np.finfo(values.dtype).min, np.inf], values.dtype))
         if last == first:
-            return Screened(0.0, 0.0)
+            return self._table[:1], np.ones(1, np.int16)
         marks = ordered[first + np.arange(_FINEST) * (last - first) // _FINEST]
-        starts = np.searchsorted(ordered, marks)
+        starts, ends = ordered.searchsorted(marks), ordered.searchsorted(marks, side="right")
         # A value that fills a bin gets one of its own.
-        ends = np.searchsorted(ordered, marks, side="right")
         is_spike = ends - starts > (last - first) / _FINEST
-        cuts = np.unique(np.r_[0, starts, ends[is_spike], last])
-        cuts = cuts[cuts < len(values)]
-        sums = np.add.reduceat(self._table.take(order, axis=0), cuts, axis=0).astype(np.float64)
-        fixed = np.r_[0, first, starts[is_spike], ends[is_spike], last]
-        found = []
-        for merge in _MERGES[: 1 if len(cuts) <= 3 else None]:
-            kept = np.flatnonzero(np.isin(cuts, np.r_[starts[::merge], fixed], kind="sort"))
-            found.append(self._of_cells(np.add.reduceat(sums, kept, axis=0)))
-        if len(cuts) > _FINEST / 2 and not is_spike.any():
-            found.append(self._of_curve(sums))
-        return _best(found)
+        edges = np.concatenate([starts, [0, last], starts[is_spike], ends[is_spike]])
+        widest = np.concatenate([_WIDEST, np.full(2 * is_spike.sum(), _SPIKE, np.int16)])
+        by_place = edges.argsort()
+        edges, is_new = edges[by_place], np.ones(len(edges), bool)
+        is_new[1:] = edges[1:] != edges[:-1]
+        is_inside = edges[is_new] < len(values)
+        merges = np.maximum.reduceat(widest[by_place], np.flatnonzero(is_new))[is_inside]
+        return np.add.reduceat(self._table.take(order, axis=0), edges[is_new][is_inside], axis=0), merges
 
     def joint(self, first: Array, second: Array) -> Screened:
         found = []
         for bins in _JOINT_BINS:
             cells = _codes(first, bins) * (2 * bins + 1) + _codes(second, bins)
-            found.append(self._of_cells(np.column_stack([np.bincount(cells, line) for line in self._table.T])))
-        return _best(found)
+            sums = np.column_stack([np.bincount(cells, line) for line in self._table.T])
+            found.append(self._of_cells(sums[None]))
+        return _best(found)[0]
 
     def beyond(self, values: Array, planed: Array) -> Screened:
         """What a variable adds to a planed one that it closely follows.
@@ -87,26 +112,32 @@ class Screen:
             chi_squared / (2 * self.effective_rows), float(-ndtri(chdtrc(self.classes - 1, chi_squared).clip(1e-300)))
         )
 
-    def _of_curve(self, sums: Array) -> Screened:
+    # From here on, sums have the shape (variables, cells, twice the classes).
+
+    def _of_curve(self, sums: Array) -> Array:
         """A smooth trend has few parameters, so chance moves it less than bins, and close rivals can be told apart."""
         shares, means, variances = self._moments(sums)
-        basis = legvander(2 * (np.cumsum(means) - means / 2) / means.sum() - 1, _DEGREE)
-        terms = (basis - means @ basis / means.sum())[:, 1:]
-        precisions = np.linalg.pinv(np.einsum("bi,bk,bj->kij", terms, variances, terms), hermitian=True)
-        pulls = np.einsum("kij,bj,bk->ki", precisions, terms, shares)
-        common = pulls.sum(axis=0) @ np.linalg.pinv(precisions.sum(axis=0), hermitian=True) @ pulls.sum(axis=0)
-        chi_squared = np.einsum("ki,bi,bk->", pulls, terms, shares) - common
-        fitted = (basis @ np.linalg.lstsq((basis.T * means) @ basis, basis.T @ shares)[0]).clip(0.02)
-        return self._rated(shares, fitted / fitted.mean(axis=1, keepdims=True), chi_squared, _DEGREE)
+        total = means.sum(axis=1, keepdims=True)
+        basis = legvander(2 * (np.cumsum(means, axis=1) - means / 2) / total - 1, _DEGREE)
+        terms = (basis - (means / total)[:, None] @ basis)[..., 1:]
+        covariances = terms.mT[:, None] @ (terms[:, None] * variances.mT[..., None])
+        precisions, moments = np.linalg.pinv(covariances, hermitian=True), shares.mT @ terms
+        pulls = np.einsum("vkij,vkj->vki", precisions, moments)
+        together = np.linalg.pinv(precisions.sum(axis=1), hermitian=True)
+        common = np.einsum("vi,vij,vj->v", pulls.sum(axis=1), together, pulls.sum(axis=1))
+        chi_squared = (pulls * moments).sum(axis=(1, 2)) - common
+        inverse = np.linalg.pinv(basis.mT @ (basis * means[..., None]), hermitian=True)
+        fitted = (basis @ (inverse @ (basis.mT @ shares))).clip(0.02)
+        ratios = fitted / fitted.mean(axis=2, keepdims=True)
+        return self._rated(shares, ratios, chi_squared, np.full(len(sums), _DEGREE))
 
-    def _of_cells(self, sums: Array) -> Screened:
-        shares, _, variances = self._moments(sums[sums[:, self.classes :].any(axis=1)])
-        if len(shares) < 2:
-            return Screened(0.0, 0.0)
-        common = np.average(shares, axis=1, weights=1 / variances)
-        chi_squared = (np.square(shares - common[:, None]) / variances).sum()
-        positive = shares.clip(1e-300)
-        return self._rated(positive, positive / positive.mean(axis=1, keepdims=True), chi_squared, len(shares) - 1)
+    def _of_cells(self, sums: Array) -> Array:
+        shares, _, variances = self._moments(sums)
+        common = np.average(shares, axis=2, weights=1 / variances, keepdims=True)
+        chi_squared = (np.square(shares - common) / variances).sum(axis=(1, 2))
+        positive, filled = shares.clip(1e-300), sums[..., self.classes :].any(axis=2).sum(axis=1)
+        ratios = positive / positive.mean(axis=2, keepdims=True)
+        return self._rated(positive, ratios, chi_squared, np.maximum(filled - 1, 1)) * (filled > 1)
 
     def _moments(self, sums: Array) -> tuple[Array, Array, Array]:
         """Each class's share of each cell, the best estimate of a share common to them, and the shares' variances.
@@ -114,21 +145,22 @@ class Screen:
         A variance is the larger of what the cell's own weights give and what is expected, so that neither a heavy
         event nor an empty cell can look significant.
         """
-        shares = sums[:, : self.classes]
-        means = np.average(np.abs(shares), axis=1, weights=1 / self._variances).clip(1e-12)
-        return shares, means, np.maximum(sums[:, self.classes :], np.outer(means, self._variances))
+        shares = sums[..., : self.classes]
+        means = (np.abs(shares) @ (1 / self._variances) / (1 / self._variances).sum()).clip(1e-12)
+        return shares, means, np.maximum(sums[..., self.classes :], means[..., None] * self._variances)
 
-    def _rated(self, shares: Array, ratios: Array, chi_squared: float, parameters: int) -> Screened:
-        """`ratios` is each class's share of a cell, or a fit to it, over the classes' mean."""
+    def _rated(self, shares: Array, ratios: Array, chi_squared: Array, parameters: Array) -> Array:
+        """Information and significance. `ratios` is each class's share of a cell, or a fit to it, over their mean."""
         freedom = parameters * (self.classes - 1)
         # Wilson and Hilferty's normal approximation to χ².
         spread = 2 / (9 * freedom)
-        significance = float((np.cbrt(chi_squared / freedom) - 1 + spread) / np.sqrt(spread))
-        if parameters > 1 and parameters * self._variances.max() > 1 / _FEWEST_IN_A_CELL:
-            # Nearly empty cells would seem to hold far more information than chance accounts for.
-            return Screened(chi_squared / (2 * self.effective_rows) - freedom / self.effective_rows, significance)
-        information = (shares * np.log(ratios)).sum() / self.classes
-        return Screened(float(information - (freedom + np.sqrt(2 * freedom)) / (2 * self.effective_rows)), significance)
+        significance = (np.cbrt(chi_squared / freedom) - 1 + spread) / np.sqrt(spread)
+        by_chance = (freedom + np.sqrt(2 * freedom)) / (2 * self.effective_rows)
+        information = (shares * np.log(ratios)).sum(axis=(1, 2)) / self.classes - by_chance
+        # Nearly empty cells would seem to hold far more information than chance accounts for.
+        is_sparse = (parameters > 1) & (parameters * self._variances.max() > 1 / _FEWEST_IN_A_CELL)
+        cautious = (chi_squared / 2 - freedom) / self.effective_rows
+        return np.array([np.where(is_sparse, cautious, information), significance])
 
 
 def compact(values: Array) -> Array:
@@ -153,5 +185,5 @@ def _codes(values: Array, bins: int) -> Array:
     return np.where(present, np.searchsorted(edges, values) + np.searchsorted(edges, values, side="right"), 2 * bins)
 
 
-def _best(found: list[Screened]) -> Screened:
-    return Screened(max(each.information for each in found), max(each.significance for each in found))
+def _best(rated: list[Array]) -> list[Screened]:
+    return [Screened(*pair) for pair in np.max(rated, axis=0).T.tolist()]

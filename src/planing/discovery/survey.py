@@ -1,6 +1,7 @@
 """One step's candidates: made from simple to complex, screened as they are made, and forgotten unless they lead."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ _ALL_PAIRS = 36
 """With more atoms than this, only the pairs that look promising are combined."""
 _LEADING_ATOMS, _INTERACTING_PAIRS, _BEAM = 22, 60, 5
 _GROWTH_ROUNDS = 3
+_FORMS = 10
+"""Ways to combine two ingredients."""
 _SAME = 0.9995
 _COST, _CHANCE_COST = 0.003, 2.5
 """What a unit of complexity must earn: this share of the information, and this many nats over all the events."""
@@ -57,7 +60,7 @@ class Grammar:
 class Survey:
     def __init__(self, screen: Screen, grammar: Grammar, deadline: float) -> None:
         self.screen, self.grammar, self.deadline = screen, grammar, deadline
-        self.tried = 0
+        self.tried = self._atoms_tried = 0
         self._leaders: list[Candidate] = []
         self._atoms: list[Candidate] = []
         self._absolute_merits: dict[str, float] = {}
@@ -86,8 +89,12 @@ class Survey:
         return [each for each in sorted(found, key=lambda each: -each.merit) if self.is_significant(each)]
 
     def is_significant(self, candidate: Candidate) -> bool:
+        # Ingredients are picked for how well they do on these same rows, which is nearly as if all had been tried.
+        atoms = sum(len(formula.ingredients) // 2 + 1 for formula in candidate.formulas)
+        possible = math.comb(self._atoms_tried, atoms) * _FORMS ** (atoms - len(candidate.parts))
         # Each candidate is tested at several resolutions.
-        return candidate.screened.significance > NormalDist().inv_cdf(1 - FALSE_ALARMS / (3 * max(self.tried, 1)))
+        tests = 3 * max(self.tried, possible, 1)
+        return candidate.screened.significance > -NormalDist().inv_cdf(FALSE_ALARMS / tests)
 
     def _find_atoms(self) -> None:
         def with_absolutes(atoms: Iterable[Valued]) -> Iterator[Valued]:
@@ -100,6 +107,7 @@ class Survey:
                 for each in found
                 if not each.formulas[0].text.startswith("abs(") or "deltaphi" in each.formulas[0].text
             ]
+            self._atoms_tried += len(atoms)
             self._atoms = sorted([*self._atoms, *atoms], key=self._atom_rank)[:_MOST_ATOMS]
 
         for start in range(0, len(self.grammar.columns), _MOST_ATOMS):
@@ -153,7 +161,7 @@ class Survey:
         """Screen what the makers make, on all the cores and a bounded number at a time."""
 
         def screened(some: Sequence[Callable[[], Iterable[Valued]]]) -> tuple[int, list[Candidate]]:
-            found = [self._rated((each,), self.screen.single(each.values)) for make in some for each in make()]
+            found = self._screened(each for make in some for each in make())
             return len(found), found if keep_all else sorted(found, key=lambda each: -each.merit)[: _KEPT // 3]
 
         everything: list[Candidate] = []
@@ -168,7 +176,9 @@ class Survey:
         return everything
 
     def _screened(self, made: Iterable[Valued]) -> list[Candidate]:
-        return [self._rated((each,), self.screen.single(each.values)) for each in made]
+        formulas = list(made)
+        screened = self.screen.each([each.values for each in formulas])
+        return [self._rated((each,), found) for each, found in zip(formulas, screened, strict=True)]
 
     def _lead(self, found: Sequence[Candidate]) -> None:
         self.tried += len(found)
