@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
+from sklearn.compose import make_column_transformer
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
 
 import planing
 from planing import InputError
@@ -326,3 +328,29 @@ def test_bad_input(table, model, options, cause):
     table[:, 5] = table[:, 0]
     with pytest.raises(InputError, match=cause):
         planing.corrupt(model, table, **{"label": table[:, 0] > 0, **options})
+
+
+@pytest.mark.parametrize("mode", ["shuffle", "uniform", "constant"])
+def test_a_wide_frame_gives_what_its_columns_in_a_dict_do(rng, mode):
+    """A wide frame's like columns are moved together, and a dict's never are."""
+    columns = {f"x{index}": rng.normal(size=400) for index in range(36)}
+    columns |= {"count": rng.integers(5, size=400), "kind": rng.choice(["a", "b"], 400), "last": rng.normal(size=400)}
+    label, mask = columns["x3"] + rng.normal(size=400) > 0, rng.random((400, len(columns))) < 0.2
+
+    def model(rows):
+        assert np.asarray(rows["count"]).dtype.kind == "i"
+        return np.asarray(rows["x3"] + 0.1 * rows["count"] * (rows["kind"] == "a") + 0.2 * rows["last"])
+
+    options = {"label": label, "mode": mode, "fixed": mask, "scramble": ["x3", "count,x7", "kind"], "keep": "x3"}
+    packed, apart = (planing.corrupt(model, data, **options).rows for data in (pd.DataFrame(columns), columns))
+    assert packed == apart and packed[2].drop > 0.1
+
+
+def test_a_wide_pipeline_that_picks_columns_by_name_still_gets_them(rng):
+    frame = pd.DataFrame(rng.normal(size=(500, 40))).add_prefix("x")
+    label = frame.x5 + rng.normal(size=500) > 0
+    by_name_only = make_pipeline(make_column_transformer(("passthrough", ["x5", "x9"])), LogisticRegression())
+    for model in (by_name_only.fit(frame, label), LogisticRegression().fit(frame, label)):
+        clean, _, first, *_ = planing.corrupt(model, frame[frame.columns[::-1]], label=label).rows
+        assert clean.score == pytest.approx(metrics.roc_auc_score(label, model.decision_function(frame)))
+        assert first.variables == ["x5"]

@@ -164,8 +164,9 @@ def corrupt(
     labels, weights, groups = roles(events, by_table=by_table)
     table = model_inputs(adapted, events, inputs, exclude, encoded=encode is not None)
     selector = Selector(table, block, events.left_out)
+    table = table.packed()
     is_kept = np.concatenate([np.isin(np.arange(p.table.rows), p.kept, kind="table") for p in events.reader.pieces])
-    untouched = find_fixed(selector, fixed, padding, is_kept)
+    untouched = find_fixed(table, selector, fixed, padding, is_kept)
     scrambled, kept = selector.experiments("--scramble", scramble), selector.experiments("--keep", keep)
     is_ranking = not scrambled and not kept
     scrambled = _ranked_targets(selector, untouched) if is_ranking else _checked(scrambled, untouched)

@@ -44,13 +44,12 @@ class Fixed:
         return ~self.at(field, slice(None), positions, self.inputs.column(cell)[:, None])[:, 0]
 
 
-def find_fixed(selector: Selector, fixed: Any, padding: Any, kept: Array) -> Fixed:
+def find_fixed(inputs: Inputs, selector: Selector, fixed: Any, padding: Any, kept: Array) -> Fixed:
     """`kept` marks the selected rows among all that the user gave, which is what a mask has a row for."""
-    inputs = selector.inputs
     always, masks = [], dict[int, list[Field]]()
     is_several = isinstance(fixed, list) and not all(isinstance(item, bool) for item in fixed)
     for item in fixed if is_several else [] if fixed is None else [fixed]:
-        if is_mask(item) and _is_by_row(item, inputs, len(kept)):
+        if is_mask(item) and _is_by_row(item, selector.inputs, len(kept)):
             for index, mask in _row_masks(as_numpy(item).astype(bool)[kept], inputs):
                 masks.setdefault(index, []).append(mask)
         else:
@@ -90,8 +89,9 @@ def _row_masks(mask: Array, inputs: Inputs) -> list[tuple[int, Field]]:
         if mask.shape == field.values.shape[: mask.ndim]:
             widened = mask.reshape(mask.shape + (1,) * (field.values.ndim - mask.ndim))
             found.append((index, Field(field.name, np.broadcast_to(widened, field.values.shape))))
-        elif mask.shape == (inputs.rows, len(inputs.fields)) == (inputs.rows, len(inputs.names)):
-            found.append((index, Field(field.name, mask[:, index])))
+        elif mask.shape == (inputs.rows, len(inputs.names)) and not (field.shape and field.name):
+            own = mask[:, inputs.starts[index] : inputs.starts[index + 1]]
+            found.append((index, Field(field.name, own.reshape(field.values.shape))))
     if not found:
         shapes = listing(dict.fromkeys(field.values.shape for field in inputs.fields))
         raise InputError(f"fixed: a mask of shape {mask.shape} does not fit the data, of shape {shapes}")

@@ -14,6 +14,8 @@ ONE_SIDED_95 = 1.645
 _SEARCH_ROWS = 10_000
 _HELD_OUT_ROWS = 100_000
 _FEWEST_ROWS = 5
+_MOST_PARTS = 32
+"""Among hundreds of inputs that each matter a little, which single ones can go is chance, and slow to find."""
 
 Kept = frozenset[int]
 
@@ -44,26 +46,31 @@ def find_minimal_set(
 
     singles = search.testbed.each(search.of, [everything - {one} for one in range(len(targets))])
 
-    def pruned(kept: Kept, candidates: Sequence[int]) -> Kept:
+    def pruned(kept: Kept, candidates: Sequence[int], finest: int) -> Kept:
         """Leave out all the candidates at once if that passes, and otherwise try each half of them."""
         if not candidates or passes(kept - set(candidates)):
             return kept - set(candidates)
+        if len(candidates) <= finest:
+            return kept
         middle = len(candidates) // 2
-        return pruned(pruned(kept, candidates[:middle]), candidates[middle:]) if middle else kept
+        return pruned(pruned(kept, candidates[:middle], finest), candidates[middle:], finest)
 
     def shrunk(kept: Kept, candidates: Iterable[int]) -> Kept:
         """An input can become needless once its partner is gone, so this goes on until nothing changes."""
         ordered = sorted(candidates, key=lambda one: singles[one].drop)
-        while (smaller := pruned(kept, [one for one in ordered if one in kept])) != kept:
-            kept = smaller
-        return kept
+        while True:
+            ordered = [one for one in ordered if one in kept]
+            before, kept = kept, pruned(kept, ordered, max(len(ordered) // _MOST_PARTS, 1))
+            if kept == before:
+                return kept
 
     # Going down from all the inputs sees interactions, and keeps one of two that stand in for each other.
     spare = [one for one in everything if singles[one].drop <= 3 * tolerance + 2 * singles[one].drop_error]
     kept = shrunk(everything, spare)
     if len(kept) > 1 and (are_related or any(singles[one].drop <= 2 * singles[one].drop_error for one in kept)):
         # Going up from none gets past inputs that only cancel each other, and finds one that can replace several.
-        ranked = sorted(everything, key=lambda one: search.of(frozenset([one])).drop)
+        alone = search.testbed.each(search.of, [frozenset([one]) for one in range(len(targets))])
+        ranked = sorted(everything, key=lambda one: alone[one].drop)
         other = next(frozenset(ranked[:size]) for size in _growing(len(ranked)) if passes(frozenset(ranked[:size])))
         kept = min(kept, shrunk(other, other), key=len)
 
@@ -79,8 +86,7 @@ def find_minimal_set(
 
 def all_but(kept: Iterable[Target], inputs: int) -> Array:
     is_corrupted = np.ones(inputs, bool)
-    for target in kept:
-        is_corrupted[target.cells] = False
+    is_corrupted[np.concatenate([np.empty(0, np.intp), *(target.cells for target in kept)])] = False
     return np.flatnonzero(is_corrupted)
 
 

@@ -97,12 +97,13 @@ class Donation:
 
     def _spare_values(self, index: int) -> Array:
         """For each position of a field, values that stand in where the donor has padding."""
-        rows, rng = self.everything, np.random.default_rng(derive(self.seed, "spares"))
+        rows = self.everything
         field, start = rows.inputs.fields[index], rows.inputs.starts[index]
         spares = np.zeros((field.size, _SPARE_VALUES), field.values.dtype)
         for position in range(field.size):
             weights = (rows.weights * self.fixed.live(start + position))[rows.order]
             if weights.any():
+                rng = np.random.default_rng(derive(self.seed, "spares", int(start) + position))
                 spares[position] = field.cell(position)[rows.order[draw(weights, _SPARE_VALUES, rng)]]
         return spares
 

@@ -83,6 +83,8 @@ class _Picture:
         self.residuals = ((self.tried_features.reshape(len(tried), -1) - centre) @ precision).reshape(len(tried), -1, 2)
         usual = np.sort(np.abs(self.residuals), axis=0)[int(0.98 * len(tried))]
         self.usual = np.maximum(usual, 0.5 * np.sqrt(np.diag(precision)).reshape(-1, 2))
+        self._bits = np.uint16(1) << self.reference_codes.astype(np.uint16)
+        self._totals = np.stack([np.bincount(codes, minlength=_CODES) for codes in self.reference_codes.T])
         self._never = functools.cache(self._find_never)
 
     def unlike(self, values: Array, changed: Array, tested: Array) -> float:
@@ -95,7 +97,7 @@ class _Picture:
         codes = self.tried_codes.copy()
         codes[:, changed] = self._codes(values, changed)
         real, new = (
-            np.mean((each > bound) | np.any([self._never(cell)[self._pairs(table, cell)] for cell in tested], (0, 2)))
+            np.mean((each > bound) | self._has_unseen_pair(table, tested))
             for each, table in zip(worst, (self.tried_codes, codes), strict=True)
         )
         return float(max(new - real, 0) / max(1 - real, 0.5))
@@ -114,14 +116,24 @@ class _Picture:
         codes[np.isnan(values)] = _CODES - 1
         return codes
 
-    def _pairs(self, codes: Array, column: int) -> Array:
-        return np.arange(len(self.cells)) * _CODES**2 + (codes[:, column, None] * _CODES + codes)
+    def _has_unseen_pair(self, codes: Array, tested: Array) -> Array:
+        found = np.zeros(len(codes), bool)
+        for column in tested:
+            others, never = self._never(column)
+            found |= never[np.arange(len(others)), codes[:, column, None], codes[:, others]].any(axis=1)
+        return found
 
-    def _find_never(self, column: int) -> Array:
-        pairs = self._pairs(self.reference_codes, column).ravel()
-        counts = np.bincount(pairs, minlength=len(self.cells) * _CODES**2).reshape(-1, _CODES, _CODES)
-        expected = counts.sum(axis=2, keepdims=True) * counts.sum(axis=1, keepdims=True) / len(self.reference_codes)
-        return ((counts == 0) & (expected >= _FEWEST_EXPECTED)).ravel()
+    def _find_never(self, column: int) -> tuple[Array, Array]:
+        """The inputs with which this one has pairs of codes that never occur, and for each a table of those."""
+        totals = self._totals[column]
+        never = np.zeros((len(self.cells), _CODES, _CODES), bool)
+        for code in np.flatnonzero(totals):
+            # One bit for each code that each other input has beside this one.
+            seen = np.bitwise_or.reduce(self._bits[self.reference_codes[:, column] == code])
+            is_expected = totals[code] * self._totals >= _FEWEST_EXPECTED * len(self._bits)
+            never[:, code] = is_expected & (seen[:, None] >> np.arange(_CODES) & 1 == 0)
+        others = np.flatnonzero(never.any(axis=(1, 2)))
+        return others, never[others]
 
 
 def _evenly(cells: Array, most: int) -> Array:

@@ -31,10 +31,10 @@ Item = TypeVar("Item")
 Found = TypeVar("Found")
 
 _OUTPUTS_AT_ONCE = 2**20
-_OUTPUTS_SIDE_BY_SIDE = 1_600_000
+_OUTPUTS_SIDE_BY_SIDE = 4_200_000
 """Each experiment under way holds several numbers for each output, so this bounds the memory."""
-_FEWEST_SHARED_ROWS = 5000
-"""On fewer the time goes to Python, which threads cannot share."""
+_FEWEST_SHARED_ROWS, _FEWEST_SHARED_CELLS = 5000, 400_000
+"""On fewer of both the time goes to Python, which threads cannot share."""
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,9 @@ class Testbed:
             call = functools.partial(_while_frozen, self.runner.model, function)
             return run([Job(operator.call, call, item, title="corrupting") for item in items], progress=done)
         workers = _OUTPUTS_SIDE_BY_SIDE // self.judge.clean.raw.size
-        is_worthwhile = (
-            workers > 1 and len(items) >= min(workers, cpu_count()) and len(self.rows) >= _FEWEST_SHARED_ROWS
-        )
+        rows, inputs = len(self.rows), len(self.rows.inputs.names)
+        is_large = rows >= _FEWEST_SHARED_ROWS or rows * inputs >= _FEWEST_SHARED_CELLS
+        is_worthwhile = is_large and workers > 1 and len(items) >= min(workers, cpu_count())
         if self.runner.model.is_thread_safe and is_worthwhile and self.blocks is None:
             jobs = [Job(functools.partial(function, item), title="corrupting") for item in items]
             return run(jobs, progress=done, most_workers=workers)

@@ -1,5 +1,6 @@
 """A model's inputs as arrays of numbers, from which any batch can be put back in the user's own container."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,12 +17,15 @@ Batch = list[Array]
 
 RowIndex = slice | Array
 
+_FEWEST_PACKED = 32
+
 
 @dataclass(frozen=True)
 class Field:
     """One column, or one array with several cells to a row."""
 
     name: str
+    """Empty for several columns that have been packed together."""
     values: Array
     levels: Array | None = None
     """Where the user's values are not numbers, `values` holds positions in this."""
@@ -97,7 +101,7 @@ class Inputs:
         """One array: the user's own if there is only one, and otherwise a column for each input."""
         if len(batch) == 1 and batch[0].ndim > 1:
             return self.fields[0].plain(batch[0])
-        return np.stack(self.columns(batch)).T
+        return np.concatenate(self._decoded(batch)).T
 
     def numbers(self, batch: Batch) -> Array:
         """`matrix` for a model that has no use for text."""
@@ -111,8 +115,29 @@ class Inputs:
 
     def columns(self, batch: Batch) -> list[Array]:
         """One for each input. They may be views."""
-        decoded = (v if f.levels is None else f.levels[v] for f, v in zip(self.fields, batch, strict=True))
-        return [column for values in decoded for column in values.reshape(len(values), -1).T]
+        return [column for lines in self._decoded(batch) for column in lines]
+
+    def _decoded(self, batch: Batch) -> list[Array]:
+        """For each field, a line for each of its cells."""
+        pairs = zip(self.fields, batch, strict=True)
+        return [(v if f.levels is None else f.levels[v]).reshape(len(v), -1).T for f, v in pairs]
+
+    def packed(self) -> "Inputs":
+        """With a wide table's runs of like columns copied into one field each, which moves as one array."""
+        if self.kind not in ("file", "frame") or len(self.fields) < _FEWEST_PACKED:
+            return self
+
+        def likeness(field: Field) -> object:
+            return id(field) if field.shape or field.levels is not None else field.values.dtype.str
+
+        runs = [list(run) for _, run in itertools.groupby(self.fields, likeness)]
+
+        def container(batch: Batch) -> Any:
+            parts = ([values] if len(run) == 1 else values.T for run, values in zip(runs, batch, strict=True))
+            return self.container(list(itertools.chain(*parts)))
+
+        fields = tuple(run[0] if len(run) == 1 else Field("", _side_by_side(run)) for run in runs)
+        return replace(self, fields=fields, container=container)
 
     def frame(self, batch: Batch, names: Sequence[str]) -> Any:
         """A pandas frame."""
@@ -121,3 +146,11 @@ class Inputs:
         if len({values.dtype for values in batch}) == 1 and all(field.levels is None for field in self.fields):
             return pd.DataFrame(self.matrix(batch).reshape(len(batch[0]), -1), columns=list(names), copy=False)
         return pd.DataFrame(dict(zip(names, self.columns(batch), strict=True)), copy=True)
+
+
+def _side_by_side(fields: Sequence[Field]) -> Array:
+    """With each row contiguous, turned in blocks that stay in the cache."""
+    table = np.empty((len(fields[0].values), len(fields)), fields[0].values.dtype)
+    for start in range(0, len(table), 1024):
+        table[start : start + 1024] = np.array([field.values[start : start + 1024] for field in fields]).T
+    return table

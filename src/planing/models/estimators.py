@@ -53,15 +53,24 @@ class Estimator(Model):
             has_no_names = self.width is not None and inputs.kind in ("frame", "file", "dict")
             return [inputs.matrix, inputs.container] if has_no_names else super().feeds(inputs)
         as_trained = functools.partial(inputs.frame, names=names)
-        if inputs.kind != "frame" or [self.spelling(name) for name in inputs.names] != names:
-            return [as_trained]
-        return [inputs.container, as_trained]
+        is_as_trained = inputs.kind == "frame" and [self.spelling(name) for name in inputs.names] == names
+        frames: list[Feed] = [inputs.container, as_trained] if is_as_trained else [as_trained]
+        # Checking a wide frame costs scikit-learn ten times what a linear model does, only to make this array of it.
+        (first, *others) = inputs.fields
+        is_plain = self.only_reads and not others and not first.name and first.values.dtype.kind == "f"
+        return [inputs.matrix, *frames] if is_plain and not self._reads_column_types else frames
+
+    @property
+    def _reads_column_types(self) -> bool:
+        return any(np.any(getattr(part, "is_categorical_", None)) for part in (self.wrapped, *self.settings))
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
         with warnings.catch_warnings():
             # LightGBM makes up names for an array's columns, and scikit-learn then misses them.
             warnings.filterwarnings("ignore", "X does not have valid feature names, but LGBM")
+            if self.only_reads:
+                warnings.filterwarnings("ignore", "X does not have valid feature names")
             yield
 
 

@@ -115,6 +115,8 @@ def slot_feed(slots: Slots, inputs: Inputs, *, by_column: bool) -> Callable[[Bat
             arrays = {next(iter(slots)): inputs.numbers(batch)}
         else:
             given = {f.name: as_numpy(f.plain(values)) for f, values in zip(inputs.fields, batch, strict=True)}
+            if "" in given:
+                given |= zip(inputs.names, map(np.array, inputs.columns(batch)), strict=True)
             if slots.keys() - given.keys():
                 raise ValueError(f"it has the inputs {', '.join(slots)}; pass a dict with an array for each, or encode")
             arrays = {name: given[name] for name in slots}

@@ -81,7 +81,9 @@ def _ranking(rows: Sequence[CorruptRow]) -> str:
 
 def _minimal_set(row: CorruptRow, inputs: int, check: Confirmation, with_error: Rounder) -> str:
     if len(row.variables) == inputs:
-        return f"No smaller set of inputs keeps that within {check.tolerance:.2g}: the model needs all {inputs:,}."
+        return (
+            f"The search found no set smaller than all {inputs:,} inputs that keeps that within {check.tolerance:.2g}."
+        )
     members = f"{listing(row.variables, 20)} ({len(row.variables):,} of {inputs:,})" if row.variables else "empty"
     drop = with_error(check.drop, check.drop_error)
     loss = f"On {check.held_out_events:,} rows that the search did not use it loses {drop}"
