@@ -6,6 +6,8 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import jax
 import numpy as np
@@ -17,12 +19,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks import peers
 from planing.data.folds import make_fold
 from planing.data.loading import Events, Request
-from planing.probes.deep import HIDDEN, DeepProbe
+from planing.probes.deep import HIDDEN, fit_classifier
 from planing.probes.network import recipe_for
 from planing.probes.problem import Problem, fold_problem
+from planing.probes.trained import logits_of
 from planing.probes.trees import as_matrix
 from planing.runtime.graph import Job
-from planing.runtime.jobs import run
+from planing.runtime.jobs import run, shares_of
 from planing.stats.auc import weighted_auc
 from studies.reference import require_data, zprime_files
 from studies.tables import print_table
@@ -30,7 +33,7 @@ from studies.tables import print_table
 NETWORKS = 5
 MARGIN = 0.05
 """The target is our default's AUC, less this share of what it lacks of 1."""
-EFFORTS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.5, 2.5)
+STEPS = (25, 50, 75, 100, 150, 200, 300, 400, 500, 650, 800, 1000, 1250, 1600, 2000, 2500, 3200, 4000, 5000)
 MLP_SETTINGS = [(200, 0.001, 1e-4), (2048, 0.005, 1e-4), (512, 0.005, 0.1)]
 Timed = tuple[float, float]
 
@@ -44,23 +47,28 @@ def samples() -> Iterator[tuple[str, Events, float]]:
     yield "clusters, 50,000 × 300", Events(table.astype(np.float32), Request(label=label)), 15
 
 
-def ours(problem: Problem, effort: float) -> Timed:
+def ours(problem: Problem, steps: int) -> Timed:
     """Scaling, validation and scoring the test rows are all timed."""
     start, test = time.perf_counter(), problem.fold.test
-    found = run([Job(DeepProbe(effort).logits, problem, (repeat,)) for repeat in range(NETWORKS)], progress=False)
+    recipe = replace(recipe_for(problem.effective_rows, HIDDEN), steps=steps)
+
+    def logits(repeats: range) -> np.ndarray:
+        return logits_of(fit_classifier(problem, "deep", recipe, repeats), problem.features, test)
+
+    found = np.concatenate(run([Job(logits, repeats) for repeats in shares_of(NETWORKS)], progress=False))
     seconds = time.perf_counter() - start
     return seconds, float(
-        np.mean([weighted_auc(each[0, 1], problem.labels[test] == 1, problem.weights[test]) for each in found])
+        np.mean([weighted_auc(each[1], problem.labels[test] == 1, problem.weights[test]) for each in found])
     )
 
 
-def shortest(attempt: Callable[[float], Timed], target: float) -> Timed:
-    """The first schedule that gets there, or else the one that gets closest."""
+def shortest(attempt: Callable[[int], Timed], usual: int, target: float) -> Timed:
+    """The first schedule that gets there, timed twice; or else the one that gets closest."""
     attempts = []
-    for effort in EFFORTS:
-        attempts.append(attempt(effort))
+    for steps in (steps for steps in STEPS if usual / 12 <= steps <= 2.5 * usual):
+        attempts.append(attempt(steps))
         if attempts[-1][1] >= target:
-            break
+            return min(attempts[-1], attempt(steps))
     return max(attempts, key=lambda timed: timed[1])
 
 
@@ -87,7 +95,8 @@ def lines(name: str, events: Events, patience: float) -> Iterator[list[str]]:
     sample = events.sample([], seed=0, folds=5)
     problem = fold_problem(sample, sample.inputs, make_fold(sample.slots, 0, 5), 0, 0)
     jax.clear_caches()
-    cold, default = ours(problem, 1.0), ours(problem, 1.0)
+    recipe = recipe_for(problem.effective_rows, HIDDEN)
+    cold, default = ours(problem, recipe.steps), ours(problem, recipe.steps)
     target = default[1] - MARGIN * (1 - default[1])
     seen, test = np.r_[problem.fold.train, problem.fold.validation], problem.fold.test
     scaler = StandardScaler().fit(as_matrix(problem.features, seen))
@@ -96,15 +105,17 @@ def lines(name: str, events: Events, patience: float) -> Iterator[list[str]]:
     )
     task = peers.Task(train, problem.labels[seen], held, problem.labels[test], target, patience)
 
-    def in_torch(rate: float, effort: float) -> Timed:
-        recipe = recipe_for(problem.effective_rows, HIDDEN, effort=effort)
-        return peers.batched_torch(task, NETWORKS, recipe.steps, recipe.batch, rate, min(recipe.decay, 0.01))
+    def in_torch(rate: float) -> Timed:
+        train = partial(
+            peers.batched_torch, task, NETWORKS, batch=recipe.batch, rate=rate, decay=min(recipe.decay, 0.01)
+        )
+        return shortest(train, recipe.steps, target)
 
     found = {
-        "planing, shortest schedule": shortest(lambda effort: ours(problem, effort), target),
+        "planing, shortest schedule": shortest(partial(ours, problem), recipe.steps, target),
         "planing, default": default,
         "planing, default, with compiling": cold,
-        "PyTorch, batched": best([shortest(lambda e, r=rate: in_torch(r, e), target) for rate in (0.03, 0.01)], target),
+        "PyTorch, batched": best([in_torch(rate) for rate in (0.03, 0.01)], target),
         "scikit-learn": best([one_on_each_core(peers.scikit_learn, task, *each) for each in MLP_SETTINGS], target),
         "Keras": one_on_each_core(peers.keras_recipe, task),
     }

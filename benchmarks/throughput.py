@@ -9,6 +9,7 @@ import numpy as np
 from joblib import cpu_count
 
 from planing.probes import kernels, network
+from planing.probes.batches import Examples
 from planing.probes.deep import HIDDEN
 from planing.runtime.graph import Job
 from planing.runtime.jobs import run
@@ -40,9 +41,9 @@ def whole(networks: int) -> Callable[[], object]:
     """Includes sending the table to the device, drawing the rows, and every validation."""
     rng = np.random.default_rng(0)
 
-    def examples(rows: int) -> network.Examples:
+    def examples(rows: int) -> Examples:
         columns = rng.standard_normal((INPUTS, rows), np.float32)
-        return network.Examples(columns, (columns[:1] * columns[1:2] > 0).astype(np.float32), np.ones(rows))
+        return Examples(columns, (columns[:1] * columns[1:2] > 0).astype(np.float32), np.ones(rows))
 
     training, validation = examples(ROWS), examples(12_000)
     return lambda: network.train(training, validation, "cross-entropy", RECIPE, rng.spawn(networks))

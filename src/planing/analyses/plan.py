@@ -16,6 +16,7 @@ from planing.probes.choice import FROZEN, REREAD, FrozenProbe, RereadProbe
 from planing.probes.kernels import on_accelerator
 from planing.probes.problem import Probe
 from planing.runtime.graph import Job
+from planing.runtime.jobs import shares_of
 from planing.weighting.crossfit import check, weigh
 
 
@@ -70,12 +71,7 @@ def _planed_jobs(study: Study, role: str, names: list[str]) -> tuple[Job, list[J
     variables = tuple(study.sample.variables[name] for name in names)
     title = f"planed in {', '.join(names)}"
     weighted = _weigh_jobs(study, variables, title)
-    folds = fold_jobs(study, title, study.sample.inputs, weighted, probes_after_planing(study, variables))
-    # What is measured holds all that was trained.
-    for fold in folds:
-        fold.kept = True
-        for need in fold.needs:
-            need.kept = False
+    folds = fold_jobs(study, title, study.sample.inputs, weighted, probes_after_planing(study, variables), kept=True)
     checks = [Job(check, fold, study.sample.units, title=title, kept=True) for fold in weighted]
     comparisons = processes.comparisons(study.sample) if role == "planed" else ()
     by_process = [Job(processes.process_auc, study, variables, each, folds, title=title) for each in comparisons]
@@ -95,19 +91,24 @@ def _weigh_jobs(study: Study, variables: tuple[Feature, ...], title: str) -> lis
 
 
 def fold_jobs(
-    study: Study, title: str, features: tuple[Feature, ...], folds: list[Job], probes: dict[str, Probe]
+    study: Study,
+    title: str,
+    features: tuple[Feature, ...],
+    folds: list[Job],
+    probes: dict[str, Probe],
+    *,
+    kept: bool = False,
 ) -> list[Job]:
-    # A GPU trains networks side by side; a CPU gives each to a core.
-    starts = range(study.repeats)
-    batches = [starts] if on_accelerator() else [(start,) for start in starts]
+    """A fold that is `kept` holds all that was trained for it, which then need not be kept apart."""
+    batches = [range(study.repeats)] if on_accelerator() else shares_of(study.repeats, beside=len(folds))
     jobs = []
     for weighted in folds:
         trained = {
             name: [
-                Job(train, weighted, probe, features, batch, study.is_streamed, title=title, kept=True)
+                Job(train, weighted, probe, features, batch, study.is_streamed, title=title, kept=not kept)
                 for batch in (batches if probe.is_random else [(0,)])
             ]
             for name, probe in probes.items()
         }
-        jobs.append(Job(measure, weighted, study.dealt, probes, trained, title=title))
+        jobs.append(Job(measure, weighted, study.dealt, probes, trained, title=title, kept=kept))
     return jobs

@@ -8,9 +8,10 @@ import numpy as np
 from planing.data.columns import Array
 from planing.data.sample import Feature
 from planing.probes import network
+from planing.probes.batches import Examples
 from planing.probes.encoding import Coding, Style, encode, fit_codings
 from planing.probes.kernels import Loss
-from planing.probes.network import Examples, Recipe, recipe_for
+from planing.probes.network import Recipe, recipe_for
 from planing.probes.problem import Problem, Rows
 from planing.probes.trained import TrainedProbe
 

@@ -153,18 +153,3 @@ def advance(state: State, batches: Any, controls: Controls, loss: Loss) -> State
 def apply(matrices: Matrices, blocks: Any) -> Any:
     """Shape (networks, blocks, outputs, events), from blocks small enough to stay in a core's cache."""
     return _side_by_side(lambda one: jax.lax.map(lambda columns: _forward(one, columns)[-1], blocks), matrices)
-
-
-def gather(table: Any, runs: Any, offsets: Any, turns: Any, length: Any) -> Any:
-    """Batches of shape (networks, steps, events, columns), with NumPy's arrays or JAX's.
-
-    `runs` has a few row numbers in each line, in a stretch of `length` lines for each of a network's offsets. Each
-    step takes one line from every stretch, so batches are stratified and each line is used once.
-    """
-    places = offsets[:, None, :] + turns[:, None]
-    lanes = offsets.__array_namespace__().arange(offsets.shape[1], dtype=offsets.dtype)
-    rows = runs.take(places % length + lanes * length, axis=0)
-    return table.take(rows.reshape(*rows.shape[:2], -1), axis=0)
-
-
-gather_on_device = jax.jit(gather)

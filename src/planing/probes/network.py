@@ -1,8 +1,8 @@
-"""Training small networks: the schedule, the sampling of rows, and the choice of a checkpoint."""
+"""Training small networks: the schedule, and the choice of a checkpoint."""
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,8 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.probes import kernels
+from planing.probes.batches import Batches, Examples, aligned, padded, padded_width
 from planing.probes.kernels import Controls, Layers, Loss, Matrices
-from planing.stats.weights import draw, effective_size
 
 _CHECKPOINTS = 12
 _AVERAGED_SHARE = 0.05
@@ -22,17 +22,6 @@ _STRONG_RATE = 0.03
 _STRONG_DECAY = 0.01
 _STRONG_GAIN = 0.15
 """The share of the validation loss that a strong signal removes."""
-_RUN = 16
-"""Neighbouring rows that enter a batch together. Fetched one by one, rows took a quarter of the training's time."""
-
-
-@dataclass(frozen=True)
-class Examples:
-    columns: Array
-    """Shape (inputs, rows)."""
-    targets: Array
-    """Shape (outputs, rows). Under the squared loss, NaN is a target that the row does not have."""
-    weights: Array
 
 
 @dataclass(frozen=True)
@@ -59,24 +48,37 @@ def recipe_for(
 def train(
     training: Examples, validation: Examples, loss: Loss, recipe: Recipe, rngs: Sequence[np.random.Generator]
 ) -> Layers:
-    """Train a network for each generator, side by side, and return each at its best checkpoint."""
+    """Train a network for each generator, and return each at its best checkpoint."""
+    batches, held_back = Batches(training, recipe.steps, recipe.batch), jax.device_put(_blocks(validation.columns))
+    groups = (rngs[some] for some in _together(len(rngs)))
+    trained = [_train_side_by_side(batches, validation, held_back, loss, recipe, group) for group in groups]
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trained)
+
+
+def _train_side_by_side(
+    batches: Batches,
+    validation: Examples,
+    held_back: Sequence[Any],
+    loss: Loss,
+    recipe: Recipe,
+    rngs: Sequence[np.random.Generator],
+) -> Layers:
+    inputs, outputs = len(validation.columns), len(validation.targets)
     # On a CPU a chunk's batches should stay in the cache.
-    chunk = 100 if kernels.on_accelerator() else 25 if len(training.columns) <= kernels.WIDE else 5
-    batches = _batch_source(training, recipe, rngs)
-    starts = [_initial_layers(len(training.columns), recipe.hidden, len(training.targets), rng) for rng in rngs]
-    best = kernels.as_matrices(jax.tree.map(lambda *leaves: np.stack(leaves), *starts))
+    chunk = 100 if kernels.on_accelerator() else 25 if inputs <= kernels.WIDE else 5
+    starts = np.stack([batches.start(rng) for rng in rngs])
+    initial = [_initial_layers(inputs, recipe.hidden, outputs, rng) for rng in rngs]
+    best = kernels.as_matrices(jax.tree.map(lambda *leaves: np.stack(leaves), *initial))
     state = kernels.start([matrix.copy() for matrix in best])
-    held_back = jax.device_put(_blocks(validation.columns, best))
     untrained = _losses(np.zeros((1, *validation.targets.shape)), validation, loss)[0].sum()
     lowest = None
     strengths = np.zeros(len(rngs))
-    chunks = recipe.steps // chunk
-    checkpoints = set(np.ceil(np.linspace(0, chunks, _CHECKPOINTS + 1)).astype(int))
-    for done in range(chunks):
-        steps = np.arange(done * chunk, (done + 1) * chunk)
-        state = kernels.advance(state, batches(steps), _controls(steps, strengths, recipe), loss=loss)
-        if done + 1 not in checkpoints:
-            continue
+    checkpoints = chunk * np.unique(np.ceil(np.linspace(0, recipe.steps // chunk, _CHECKPOINTS + 1)).astype(int))
+    for steps in itertools.starmap(np.arange, itertools.pairwise(checkpoints)):
+        controls = _controls(steps, strengths, recipe)
+        for some in (slice(start, start + chunk) for start in range(0, len(steps), chunk)):
+            own = Controls(*(control[:, some] for control in controls))
+            state = kernels.advance(state, batches.at(starts, steps[some]), own, loss=loss)
         losses = _losses(_outputs(state.average, held_back, len(validation.weights)), validation, loss)
         if lowest is None:
             lowest = losses
@@ -93,17 +95,26 @@ def train(
 
 def predict(layers: Layers, columns: Array) -> Array:
     """Shape (networks, outputs, rows)."""
-    matrices = kernels.as_matrices(layers)
-    return _outputs(jax.device_put(matrices), _blocks(columns, matrices), columns.shape[1])
+    matrices, blocks = kernels.as_matrices(layers), _blocks(columns)
+    groups = ([matrix[some] for matrix in matrices] for some in _together(len(matrices[0])))
+    return np.concatenate([_outputs(jax.device_put(group), blocks, columns.shape[1]) for group in groups])
 
 
-def _blocks(columns: Array, matrices: Matrices) -> list[Array]:
+def _together(networks: int) -> list[slice]:
+    """A GPU runs networks side by side. A core is faster with one at a time, and then any number gives the same."""
+    return [slice(networks)] if kernels.on_accelerator() else [slice(one, one + 1) for one in range(networks)]
+
+
+def _blocks(columns: Array) -> list[Array]:
     """The columns and a 1, padded to a shape that has been compiled for."""
     inputs, rows = columns.shape
     count, size = (1, 16_384) if kernels.on_accelerator() else (1, 512) if rows <= 1024 else (8, 512)
-    padded = np.zeros((matrices[0].shape[-1], count * size * max(math.ceil(rows / (count * size)), 1)), np.float32)
-    padded[:inputs, :rows], padded[-1] = columns, 1
-    return list(np.ascontiguousarray(padded.reshape(len(padded), -1, count, size).transpose(1, 2, 0, 3)))
+    calls, whole = max(math.ceil(rows / (count * size)), 1), rows // size
+    blocks = aligned((calls * count, padded_width(inputs) + 1, size))
+    blocks[:whole, :inputs] = columns[:, : whole * size].reshape(inputs, whole, size).swapaxes(0, 1)
+    blocks[whole:], blocks[:, inputs:], blocks[:, -1] = 0, 0, 1
+    blocks[whole : whole + 1, :inputs, : rows % size] = columns[:, whole * size :]
+    return list(blocks.reshape(calls, count, -1, size))
 
 
 def _outputs(matrices: Matrices, blocks: Sequence[Any], rows: int) -> Array:
@@ -167,53 +178,6 @@ def _initial_layers(inputs: int, hidden: Sequence[int], outputs: int, rng: np.ra
         )
         for before, after in itertools.pairwise((inputs, *hidden, outputs))
     ]
-    layers[0] = (_padded(layers[0][0], (hidden[0], _padded_width(inputs))), layers[0][1])
+    layers[0] = (padded(layers[0][0], (hidden[0], padded_width(inputs))), layers[0][1])
     layers[-1] = (0.1 * layers[-1][0], layers[-1][1])
     return layers
-
-
-def _batch_source(examples: Examples, recipe: Recipe, rngs: Sequence[np.random.Generator]) -> Callable[[Array], Any]:
-    """Rows are drawn in proportion to |weight|, so no step is spent on events that weigh nothing."""
-    steps, (inputs, rows) = recipe.steps, examples.columns.shape
-    width = _padded_width(inputs)
-    table = np.zeros((rows, width + len(examples.targets) + 2), np.float32)
-    # In blocks that stay in the cache while they are turned.
-    block = max(2**15 // width, 128)
-    for start in range(0, rows, block):
-        part, some = table[start : start + block], slice(start, start + block)
-        part[:, :inputs] = examples.columns[:, some].T
-        part[:, width] = 1
-        part[:, width + 1 : -1] = examples.targets[:, some].T
-        part[:, -1] = np.sign(examples.weights[some])
-    runs = _runs(examples.weights, steps, recipe.batch)
-    offsets = np.stack([rng.integers(steps, size=len(runs) // steps, dtype=np.int32) for rng in rngs])
-    # A stride near the golden ratio spreads each row's turns evenly through the training.
-    stride = next(value for value in itertools.count(int(0.618 * steps)) if math.gcd(value, steps) == 1)
-    gather: Callable[..., Any] = kernels.gather
-    if kernels.on_accelerator():
-        # Powers of two, so that folds of slightly different lengths share one compiled gather.
-        table, runs = (_padded(a, (max(2**18, 1 << len(a).bit_length()), *a.shape[1:])) for a in (table, runs))
-        table, runs, offsets = jax.device_put((table, runs, offsets))
-        gather = kernels.gather_on_device
-    return lambda now: gather(table, runs, offsets, (now * stride % steps).astype(np.int32), np.int32(steps))
-
-
-def _runs(weights: Array, steps: int, batch: int) -> Array:
-    """All the rows that are drawn, a run to a line. Rows are in no order but their hash's, so a run is random."""
-    drawn = draw(weights, steps * batch, np.random.default_rng(len(weights)))
-    # Draws of one row stand together, so a run takes only every so many.
-    repeats = steps * batch / effective_size(np.abs(weights))
-    apart = next(value for value in range(min(math.ceil(repeats), steps), steps + 1) if steps % value == 0)
-    return drawn.reshape(-1, _RUN, apart).swapaxes(1, 2).reshape(-1, _RUN)
-
-
-def _padded_width(inputs: int) -> int:
-    return 8 * math.ceil(inputs / 8)
-
-
-def _padded(array: Array, shape: tuple[int, ...]) -> Array:
-    if array.shape == shape:
-        return array
-    padded = np.zeros(shape, array.dtype)
-    padded[tuple(slice(size) for size in array.shape)] = array
-    return padded

@@ -3,6 +3,7 @@
 import copy
 import functools
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -51,6 +52,12 @@ def working(*, cache: bool, scheduler: Any) -> Iterator[None]:
 
 def on_cluster() -> bool:
     return _workplace.get().cluster is not None
+
+
+def shares_of(count: int, beside: int = 1) -> list[range]:
+    """Like tasks that can share their set-up, in as few jobs as keep the cores busy `beside` that many such sets."""
+    jobs = count if on_cluster() else min(math.ceil(cpu_count() / beside), count)
+    return [range(math.ceil(job * count / jobs), math.ceil((job + 1) * count / jobs)) for job in range(jobs)]
 
 
 def run(
