@@ -11,7 +11,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import binom, chi2, norm
@@ -22,25 +22,43 @@ from studies.trials import trial
 
 Trial = dict[str, Any]
 
-REPEATS = {2000: (60, 8), 20_000: (40, 5), 35_000: (15, 10), 200_000: (12, 2)}
-"""For each variant: trials with nothing left, and trials of each true AUC and shape."""
-_BORDERLINE = 35_000
+
+class Size(NamedTuple):
+    rows: int
+    fitted: int | None = None
+    """If the others are streamed."""
+
+    def __str__(self) -> str:
+        return f"{self.rows:,}" + (f", fitted on {self.fitted:,}" if self.fitted else "")
+
+
+_BORDERLINE = Size(35_000)
 """Just enough plain events for `explained`, which is where that verdict is likeliest to be wrong."""
+_LARGE = 200_000
+REPEATS = {
+    Size(2000): (60, 8),
+    Size(20_000): (40, 5),
+    _BORDERLINE: (15, 10),
+    Size(_LARGE): (12, 2),
+    Size(_LARGE, 20_000): (24, 4),
+}
+"""For each variant: trials with nothing left, and trials of each true AUC and shape."""
 PROBES = ("linear", "deep", "trees")
 WIDEST = 1.5
 LARGEST_BIAS = 0.002
 WRONG_VERDICTS = {0.5: ("remains", 0.05), 0.53: ("explained", 0.05), 0.55: ("explained", 0.01)}
 
 
-def variants(rows: int) -> tuple[str, ...]:
-    return VARIANTS[:1] if rows == _BORDERLINE else VARIANTS
+def variants(size: Size) -> tuple[str, ...]:
+    return VARIANTS[:1] if size == _BORDERLINE else VARIANTS
 
 
-def planned(scale: float) -> Iterator[tuple[KnownAnswer, int, str, int]]:
-    for rows, (null, other) in REPEATS.items():
+def planned(scale: float) -> Iterator[tuple[KnownAnswer, int, str, int, int | None]]:
+    for size, (null, other) in REPEATS.items():
         answers = {KnownAnswer(): null} | {KnownAnswer(auc, shape): other for auc in (0.53, 0.55) for shape in SHAPES}
-        for variant, (answer, repeats) in itertools.product(variants(rows), answers.items()):
-            yield from ((answer, rows, variant, repeat) for repeat in range(math.ceil(scale * repeats)))
+        for variant, (answer, repeats) in itertools.product(variants(size), answers.items()):
+            for repeat in range(math.ceil(scale * repeats)):
+                yield answer, size.rows, variant, repeat, size.fitted
 
 
 def assess(trials: Sequence[Trial]) -> tuple[dict[str, str], dict[str, float]]:
@@ -67,7 +85,7 @@ def assess(trials: Sequence[Trial]) -> tuple[dict[str, str], dict[str, float]]:
         )
         p_values[f"{probe} width"] = chi2.cdf(WIDEST**2 * pulls @ pulls, freedom)
         bias, bias_error = np.mean(auc - truth), np.std(auc - truth, ddof=1) / np.sqrt(len(trials))
-        if trials[0]["rows"] == max(REPEATS):
+        if trials[0]["rows"] == _LARGE:
             p_values[f"{probe} bias"] = norm.sf((abs(bias) - LARGEST_BIAS) / bias_error)
         columns["Coverage, %"].append(f"{100 * covered / len(trials):.0f}")
         columns["Width"].append(f"{np.sqrt(freedom / (pulls @ pulls)):.2f}")
@@ -85,7 +103,10 @@ def main() -> None:
         if options.log and options.log.exists()
         else []
     )
-    done = {(KnownAnswer(one["auc"], one["shape"]), one["rows"], one["variant"], one["repeat"]) for one in trials}
+    done = {
+        (KnownAnswer(one["auc"], one["shape"]), one["rows"], one["variant"], one["repeat"], one["fitted"])
+        for one in trials
+    }
     cases = [case for case in planned(options.scale) if case not in done]
     for number, case in enumerate(cases, start=1):
         trials.append(trial(*case))
@@ -94,12 +115,12 @@ def main() -> None:
             with options.log.open("a") as log:
                 print(json.dumps(trials[-1]), file=log)
     lines, p_values = [], {}
-    cells = [(rows, variant) for rows in REPEATS for variant in (*variants(rows), *["all"] * (rows != _BORDERLINE))]
-    for rows, variant in cells:
-        chosen = [one for one in trials if one["rows"] == rows and variant in (one["variant"], "all")]
+    cells = [(size, variant) for size in REPEATS for variant in (*variants(size), *["all"] * (size != _BORDERLINE))]
+    for size, variant in cells:
+        chosen = [one for one in trials if (one["rows"], one["fitted"]) == size and variant in (one["variant"], "all")]
         figures, found = assess(chosen)
-        lines.append([f"{rows:,}", variant, len(chosen), *figures.values()])
-        p_values |= {f"{rows:,} rows, {variant}: {name}": value for name, value in found.items()}
+        lines.append([str(size), variant, len(chosen), *figures.values()])
+        p_values |= {f"{size}, {variant}: {name}": value for name, value in found.items()}
     print_table(["Rows", "Sample", "Trials", *figures], lines)
     print(f"\nThe smallest of {len(p_values)} p-values:")
     for name in sorted(p_values, key=p_values.__getitem__)[:5]:

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from planing.analyses.plan import planed_job
+from planing.analyses.plan import plan_rows
+from planing.analyses.streamed import extended
 from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
 from planing.data.loading import Events, Request
 from planing.probes.choice import BUILT_IN
-from planing.probes.problem import Probe, Problem
+from planing.probes.problem import Problem
+from planing.probes.trained import Predictor, TrainedProbe, logits_of
 from planing.runtime.jobs import run
 from planing.runtime.seeds import derive
 from planing.stats.auc import weighted_auc
@@ -21,39 +23,44 @@ from studies.problems import INPUTS, KnownAnswer
 
 
 @dataclass
-class Audited:
+class Audited(TrainedProbe):
     """A probe that also scores an exactly planed population, which tells what its AUC really is."""
 
-    probe: Probe
+    probe: Any
     population: dict[str, Array]
     truths: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.is_random, self.is_smooth = self.probe.is_random, self.probe.is_smooth
 
-    def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
-        label, tested = self.population["label"], len(problem.fold.test)
-        features = tuple(replace(f, values=np.r_[f.values, self.population[f.name]]) for f in problem.features)
-        fold = replace(problem.fold, test=np.r_[problem.fold.test, len(problem.labels) + np.arange(len(label))])
-        logits = self.probe.logits(replace(problem, features=features, fold=fold), repeats)
-        self.truths.append(weighted_auc(logits[0, 1, tested:] - logits[0, 0, tested:], label == 1, np.ones(len(label))))
-        return logits[..., :tested]
+    def fit(self, problem: Problem, repeats: Sequence[int]) -> Predictor:
+        label, predictor = self.population["label"], self.probe.fit(problem, repeats)
+        features = [replace(feature, values=self.population[feature.name]) for feature in problem.features]
+        (logits,) = logits_of(predictor, features, np.arange(len(label)))
+        self.truths.append(weighted_auc(logits[1] - logits[0], label == 1, np.ones(len(label))))
+        return predictor
 
 
-def trial(answer: KnownAnswer, rows: int, variant: str, repeat: int) -> dict[str, Any]:
-    seed = derive(repeat, answer, rows, variant) % 2**31
+def trial(answer: KnownAnswer, rows: int, variant: str, repeat: int, fitted: int | None = None) -> dict[str, Any]:
+    """With `fitted`, the other rows are streamed."""
+    seed = derive(repeat, answer, rows, variant, *([fitted] if fitted else [])) % 2**31
     rng = np.random.default_rng(seed)
     request = Request(label="label", weight="weight", group="event" if variant == "groups" else None, inputs=INPUTS)
-    sample = Events(answer.sample(rows, variant, rng), request).sample(["v"], seed=seed, folds=5)
+    events = Events(answer.sample(rows, variant, rng), request, variables="v", fit_events=fitted, seed=seed)
+    sample = events.sample(["v"], seed=seed, folds=5)
     population = answer.planed_population(max(2000, rows // 20), rng)
     probes = {name: Audited(probe, population) for name, probe in BUILT_IN.items()}
     folds = [make_fold(sample.slots, index, 5) for index in range(5)]
-    study = Study(sample, dict(probes), folds, 5, 1, "learned", "overlap", None, TOLERANCE, False, seed)
-    (row,) = run([planed_job(study, "each", ["v"])], progress=False)
+    study = Study(
+        sample, dict(probes), folds, 5, 1, "learned", "overlap", None, TOLERANCE, False, seed, 1, bool(fitted)
+    )
+    found = run(plan_rows(study, [], [["v"]])[1:], progress=False)
+    (row,) = extended(study, events, events.subsample, found, False) if fitted else [found[0].row]
     return {
         "auc": answer.auc,
         "shape": answer.shape,
         "rows": rows,
+        "fitted": fitted,
         "variant": variant,
         "repeat": repeat,
         "verdict": row.verdict,
