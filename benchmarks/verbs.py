@@ -45,30 +45,37 @@ def verbs(path: Path) -> dict[str, tuple[list[object], Callable[[], object]]]:
     }
 
 
-def lines(folder: Path, shapes: list[str], chosen: list[str]) -> Iterator[list[str]]:
+def timed(words: list[object], call: Callable[[], object], patience: float, *, warms_up: bool) -> str:
+    if words[0] == "report" and not Path(words[1]).exists():
+        return "-"
+    if warms_up and words[0] != "report":
+        call()
+    seconds, start = command("-m", "planing", *words, patience=patience)[0], time.perf_counter()
+    if seconds > patience:
+        return f"over {patience:g}"
+    call()
+    return f"{seconds:.1f} / {time.perf_counter() - start:.1f}"
+
+
+def lines(folder: Path, shapes: list[str], chosen: list[str], patience: float) -> Iterator[list[str]]:
     for shape in shapes:
         rows, inputs = map(int, shape.split("x"))
-        cells = []
-        for words, call in map(verbs(write_table(folder / f"{shape}.parquet", rows, inputs)).__getitem__, chosen):
-            # The shortest tables compile nearly all the programs of their width.
-            if rows <= 2000 and words[0] != "report":
-                call()
-            seconds, start = command("-m", "planing", *words)[0], time.perf_counter()
-            call()
-            cells.append(f"{seconds:.1f} / {time.perf_counter() - start:.1f}")
-        yield [f"{rows:,}", str(inputs), *cells]
+        known = verbs(write_table(folder / f"{shape}.parquet", rows, inputs))
+        # The shortest tables compile nearly all the programs of their width.
+        yield [f"{rows:,}", str(inputs), *(timed(*known[verb], patience, warms_up=rows <= 2000) for verb in chosen)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", default=SHAPES, help="as ROWSxINPUTS")
     parser.add_argument("--verbs", nargs="+", default=["plane", "discover", "corrupt", "weights", "inspect", "report"])
+    parser.add_argument("--patience", type=float, default=600, help="seconds after which a command is stopped")
     options = parser.parse_args()
     configure_jax()
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             ["Rows", "Inputs", *(f"`{verb}`" for verb in options.verbs)],
-            lines(Path(folder), options.shapes, options.verbs),
+            lines(Path(folder), options.shapes, options.verbs, options.patience),
         )
 
 
