@@ -28,8 +28,8 @@ _REPEATABLE = (
 _UNRECORDED = ("trust", "progress", "rng", "define", "cache", "scheduler")
 
 
-class _InMemoryError(Exception):
-    pass
+class InMemoryError(Exception):
+    """An argument is an object, which no file or command line can spell."""
 
 
 def recorded(verb: str, arguments: Mapping[str, Any], events: Events, seed: int) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def recorded(verb: str, arguments: Mapping[str, Any], events: Events, seed: int)
         files: dict[str, list[Any]] = {}
         for part in events.parts:
             files.setdefault(part.class_name or "events", []).append(_process(part))
-    except _InMemoryError:
+    except InMemoryError:
         study["in_memory"].append("data")
     else:
         study |= {"files": files, "folder": str(Path.cwd())}
@@ -53,7 +53,7 @@ def recorded(verb: str, arguments: Mapping[str, Any], events: Events, seed: int)
                 study[name] = (
                     _column(value) if name in ROLES else _plain([value] if is_one and name in _REPEATABLE else value)
                 )
-        except _InMemoryError:
+        except InMemoryError:
             study["in_memory"].append(name)
     return study
 
@@ -61,7 +61,7 @@ def recorded(verb: str, arguments: Mapping[str, Any], events: Events, seed: int)
 def _process(part: Part) -> dict[str, Any]:
     friends = [friend for turn in zip(*part.friends, strict=False) for friend in turn]
     if not all(isinstance(table, Location) for table in (*part.tables, *friends)):
-        raise _InMemoryError
+        raise InMemoryError
     own = part.process
     settings = {
         "source": [str(table) for table in part.tables],
@@ -80,7 +80,7 @@ def _column(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): _column(each) for key, each in value.items()}
     if not (value is None or isinstance(value, str | numbers.Integral)):
-        raise _InMemoryError
+        raise InMemoryError
     return _plain(value)
 
 
@@ -97,4 +97,4 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(each) for each in value]
-    raise _InMemoryError
+    raise InMemoryError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from planing.analyses.recording import ROLES
+from planing.analyses.recording import ROLES, InMemoryError
 from planing.data.loading import Events, as_definitions
 from planing.data.sources import Part, Process
 
@@ -19,15 +19,11 @@ _NAMED = ("block", "fill", "friend", "data")
 _ONE_LIST = ("inputs", "exclude", "categorical", "probes", "model_inputs", "classes")
 
 
-class _InMemoryError(Exception):
-    pass
-
-
 def reproduction(verb: str, function: Callable[..., Any], arguments: Mapping[str, Any], seed: int = 0) -> str:
     given = _not_default(function, arguments, seed)
     try:
         return shlex.join(["planing", verb, *(word for key in given for word in _words(verb, key, given[key]))])
-    except _InMemoryError:
+    except InMemoryError:
         positional = ("model", "data") if verb == "corrupt" else ("data",)
         parts = [f"{key}=" * (key not in positional) + _python(key, value) for key, value in given.items()]
         return f"planing.{verb}({', '.join(parts)})"
@@ -42,7 +38,7 @@ def plane_command(plane: Callable[..., Any], arguments: Mapping[str, Any], event
     for key, value in given.items():
         try:
             words += list(_words("plane", key, value))
-        except _InMemoryError:
+        except InMemoryError:
             words += ["FILES"] if key == "data" else [_flag(key), key.upper()]
     return shlex.join(words)
 
@@ -62,7 +58,7 @@ def _not_default(function: Callable[..., Any], arguments: Mapping[str, Any], see
 def _are_paths(data: Any) -> bool:
     try:
         return bool(list(_words("plane", "data", data)))
-    except _InMemoryError:
+    except InMemoryError:
         return False
 
 
@@ -75,9 +71,8 @@ def _as_files(parts: Sequence[Part]) -> dict[str, Any]:
         sources = source if isinstance(source, list) else [source]
         data += [f"{part.class_name}={each}" if part.class_name and isinstance(each, str) else each for each in sources]
         own = {field.name: getattr(part.process, field.name) for field in fields(Process)[2:]}
-        settings[part.name] = {
-            key: value for key, value in own.items() if value is not None and value is not Process.scale
-        }
+        own["scale"] = None if part.process.scale == 1 else part.process.scale
+        settings[part.name] = {key: value for key, value in own.items() if value is not None}
     return {"data": data, "process": {name: own for name, own in settings.items() if own}, "friend": []}
 
 
@@ -107,7 +102,7 @@ def _values(key: str, value: Any) -> list[str]:
         is_files = key in ("data", "friend")
         items = [(n, v) for n, own in value.items() for v in (own if is_files and isinstance(own, list) else [own])]
         if is_files and not all(isinstance(each, str | os.PathLike) and "." in str(each) for _, each in items):
-            raise _InMemoryError
+            raise InMemoryError
         return [f"{name}={_joined(each)}" for name, each in items]
     if not isinstance(value, list | tuple) or key in ROLES:
         return [_text(value)]
@@ -123,16 +118,16 @@ def _joined(value: Any) -> str:
 
 def _text(value: Any) -> str:
     if not isinstance(value, str | int | float | os.PathLike):
-        raise _InMemoryError
+        raise InMemoryError
     return str(value)
 
 
 def _python(key: str, value: Any) -> str:
     try:
         if key in ROLES and isinstance(value, list | tuple):
-            raise _InMemoryError
+            raise InMemoryError
         return _literal(value, paths_only=key == "data")
-    except _InMemoryError:
+    except InMemoryError:
         return key
 
 
@@ -148,5 +143,5 @@ def _literal(value: Any, *, paths_only: bool) -> str:
         inside = ", ".join(_literal(each, paths_only=paths_only) for each in value)
         return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
     if paths_only and not (isinstance(value, str | os.PathLike) and "." in str(value)):
-        raise _InMemoryError
+        raise InMemoryError
     return repr(os.fspath(value) if isinstance(value, os.PathLike) else value) if _text(value) else "''"

@@ -10,7 +10,7 @@ from planing.analyses.gauges import CELLS, auc_of, tallied
 from planing.analyses.measure import FoldModels, FoldResult
 from planing.analyses.study import Study
 from planing.data.columns import Array
-from planing.data.folds import hash_rows, mix
+from planing.data.folds import content_hashes, mix
 from planing.data.loading import Events
 from planing.data.sample import Feature, names_of
 from planing.data.streaming import Stretch, Subsample, group_keys
@@ -100,8 +100,7 @@ def _reading(study: Study, events: Events) -> _Reading:
 
 
 def _content_keys(inputs: Sequence[Feature]) -> Array:
-    with np.errstate(over="ignore"):
-        return hash_rows((feature.values.astype(np.float32) for feature in inputs), len(inputs[0].values), 0)
+    return content_hashes((feature.values for feature in inputs), len(inputs[0].values))
 
 
 def _tallies(origin: Origin, stretch: Stretch, reading: _Reading, models: Sequence[list[FoldModels]]) -> list[Array]:

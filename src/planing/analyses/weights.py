@@ -92,6 +92,7 @@ def write_weights(
     closure = None
     # No file takes its place until all are written.
     with working(cache=cache, scheduler=scheduler), ExitStack() as writes:
+        # Not the fit's weights, which in a subsample are divided by each event's chance.
         weights = events.reader.weights(events.request.weight)
         if fitted:
             factors, notes = fitted.factors(events)

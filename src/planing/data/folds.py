@@ -44,9 +44,7 @@ class Dealt:
 def lay_out(
     inputs: Sequence[Array], labels: Array, tie_breakers: Sequence[Array], groups: Array | None, seed: int
 ) -> Layout:
-    # Single precision, so that a sample has the same folds whichever format it was saved in.
-    with np.errstate(over="ignore"):
-        keys = hash_rows((column.astype(np.float32) for column in inputs), len(labels), seed)
+    keys = content_hashes(inputs, len(labels), seed)
     order = np.argsort(keys)
     keys = hashes = keys[order]
     starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
@@ -72,9 +70,14 @@ def lay_out(
     return Layout(order, units, slots[units], hashes)
 
 
-def content_key(column: Array) -> int:
+def content_hashes(columns: Iterable[Array], rows: int, seed: int = 0) -> Array:
+    """In single precision, so that a sample has the same folds whichever format it was saved in."""
     with np.errstate(over="ignore"):
-        return int(hash_rows([column.astype(np.float32)], len(column), 0).sum())
+        return hash_rows((column.astype(np.float32) for column in columns), rows, seed)
+
+
+def content_key(column: Array) -> int:
+    return int(content_hashes([column], len(column)).sum())
 
 
 def make_fold(slots: Array, index: int, folds: int, validate_every: int = 10) -> Fold:
