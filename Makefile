@@ -54,6 +54,12 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+# uv installs several times as fast. PyTorch comes through pip, whose settings may point to a build without CUDA.
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps uv $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
+	touch $@ .venv/.installed
+
 .venv/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	touch $@ .venv/.installed
