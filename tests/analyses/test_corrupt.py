@@ -6,9 +6,11 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import planing
 from planing import InputError
@@ -344,6 +346,17 @@ def test_a_wide_frame_gives_what_its_columns_in_a_dict_do(rng, mode):
     options = {"label": label, "mode": mode, "fixed": mask, "scramble": ["x3", "count,x7", "kind"], "keep": "x3"}
     packed, apart = (planing.corrupt(model, data, **options).rows for data in (pd.DataFrame(columns), columns))
     assert packed == apart and packed[2].drop > 0.1
+    with pytest.raises(InputError, match="does not fit the data"):
+        planing.corrupt(model, pd.DataFrame(columns), **options | {"fixed": mask[:, :36]})
+
+
+def test_a_wide_pipeline_whose_function_treats_a_frame_otherwise_gets_one(rng):
+    frame = pd.DataFrame(rng.normal(size=(500, 36))).add_prefix("x").mask(rng.random((500, 36)) < 0.1)
+    label = frame.sum(axis=1) + rng.normal(size=500) > 0
+    running_sum = FunctionTransformer(np.cumsum, kw_args={"axis": 1})
+    model = make_pipeline(running_sum, SimpleImputer(), LogisticRegression(max_iter=1000)).fit(frame, label)
+    clean = planing.corrupt(model, frame, label=label, scramble="x0").rows[0]
+    assert clean.score == pytest.approx(metrics.roc_auc_score(label, model.decision_function(frame)))
 
 
 def test_a_wide_pipeline_that_picks_columns_by_name_still_gets_them(rng):

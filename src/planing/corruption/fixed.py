@@ -86,13 +86,14 @@ def _is_by_row(mask: Any, inputs: Inputs, rows: int) -> bool:
 def _row_masks(mask: Array, inputs: Inputs) -> list[tuple[int, Field]]:
     found = []
     for index, field in enumerate(inputs.fields):
-        if mask.shape == field.values.shape[: mask.ndim]:
+        if field.name and mask.shape == field.values.shape[: mask.ndim]:
             widened = mask.reshape(mask.shape + (1,) * (field.values.ndim - mask.ndim))
             found.append((index, Field(field.name, np.broadcast_to(widened, field.values.shape))))
         elif mask.shape == (inputs.rows, len(inputs.names)) and not (field.shape and field.name):
             own = mask[:, inputs.starts[index] : inputs.starts[index + 1]]
             found.append((index, Field(field.name, own.reshape(field.values.shape))))
     if not found:
-        shapes = listing(dict.fromkeys(field.values.shape for field in inputs.fields))
+        whole = inputs.rows, len(inputs.names)
+        shapes = listing(dict.fromkeys(field.values.shape if field.name else whole for field in inputs.fields))
         raise InputError(f"fixed: a mask of shape {mask.shape} does not fit the data, of shape {shapes}")
     return found

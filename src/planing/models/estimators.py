@@ -13,6 +13,12 @@ from planing.data.inputs import Inputs
 from planing.models.base import LABELS, PROBABILITIES, SCORES, UNKNOWN, VALUES, Feed, Model
 from planing.runtime.errors import InputError
 
+_ARRAY_MODULES = tuple(
+    f"sklearn.{name}"
+    for name in ("linear_model", "neural_network", "discriminant_analysis", "decomposition", "preprocessing._data")
+)
+"""Whose estimators begin by making an array of a frame, and are quick enough for that to be most of their time."""
+
 
 class Estimator(Model):
     def __init__(self, wrapped: Any) -> None:
@@ -57,19 +63,26 @@ class Estimator(Model):
         frames: list[Feed] = [inputs.container, as_trained] if is_as_trained else [as_trained]
         # Checking a wide frame costs scikit-learn ten times what a linear model does, only to make this array of it.
         (first, *others) = inputs.fields
-        is_plain = self.only_reads and not others and not first.name and first.values.dtype.kind == "f"
-        return [inputs.matrix, *frames] if is_plain and not self._reads_column_types else frames
+        is_one_block = not others and not first.name and first.values.dtype.kind == "f"
+        return [inputs.matrix, *frames] if is_one_block and self._sees_only_arrays else frames
 
     @property
-    def _reads_column_types(self) -> bool:
-        return any(np.any(getattr(part, "is_categorical_", None)) for part in (self.wrapped, *self.settings))
+    def _sees_only_arrays(self) -> bool:
+        """Any function or wrapped estimator might treat a frame otherwise: a frame's sum skips missing values."""
+        is_pipeline = type(self.wrapped).__module__ == "sklearn.pipeline" and hasattr(self.wrapped, "steps")
+        steps = [step for _, step in self.wrapped.steps] if is_pipeline else [self.wrapped]
+        return all(
+            type(step).__module__.startswith(_ARRAY_MODULES)
+            and not any(callable(value) or hasattr(value, "fit") for value in step.get_params().values())
+            for step in steps
+        )
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
         with warnings.catch_warnings():
             # LightGBM makes up names for an array's columns, and scikit-learn then misses them.
             warnings.filterwarnings("ignore", "X does not have valid feature names, but LGBM")
-            if self.only_reads:
+            if self._sees_only_arrays:
                 warnings.filterwarnings("ignore", "X does not have valid feature names")
             yield
 
