@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Studies and benchmarks must do their work afresh.
 validate calibrate coverage discovery leak bench: export PLANING_CACHE_GB = 0
+# The installs leave compiling to the first import; without its bytecode every process starts three times as slowly.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint wheel validate calibrate coverage discovery leak bench
 

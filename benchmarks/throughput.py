@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 import numpy as np
@@ -15,7 +16,7 @@ from planing.runtime.graph import Job
 from planing.runtime.jobs import run
 from studies.tables import print_table
 
-ROWS, INPUTS, SIDE = 1_000_000, 8, 2048
+ROWS, INPUTS = 1_000_000, 8
 _SIZES = [before * after for before, after in itertools.pairwise((INPUTS, *HIDDEN, 1))]
 OPERATIONS = 2 * (3 * sum(_SIZES) - _SIZES[0])
 """For a row: three products a layer, less the gradient of the inputs. Biases and padding do not count."""
@@ -33,8 +34,16 @@ def seconds(work: Callable[[], object], jobs: int) -> float:
 
 
 def peak(jobs: int) -> float:
-    matrix = jax.numpy.ones((4 * SIDE,) * 2) if kernels.on_accelerator() else np.ones((SIDE, SIDE), np.float32)
-    return jobs * 2 * len(matrix) ** 3 / seconds(lambda: jax.block_until_ready(matrix @ matrix), jobs)
+    """The best of NumPy and XLA at several sizes. Either one alone is far below the peak on some processors."""
+
+    def rate(library: Any, side: int) -> float:
+        matrix, count = library.ones((side, side), np.float32), max(2048 // side, 1) ** 3
+        taken = seconds(lambda: [jax.block_until_ready(matrix @ matrix).shape for _ in range(count)], jobs)
+        return jobs * count * 2 * side**3 / taken
+
+    if kernels.on_accelerator():
+        return rate(jax.numpy, 8192)
+    return max(rate(library, side) for library in (np, jax.numpy) for side in (512, 1024, 2048))
 
 
 def whole(networks: int) -> Callable[[], object]:
