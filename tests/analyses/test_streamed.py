@@ -50,6 +50,24 @@ def test_planed_rows_have_the_exact_aucs(frame):
     assert first.verdict == "remains" != second.verdict and second.best.auc == pytest.approx(0.5, abs=0.004)
 
 
+def test_discover_is_measured_on_a_third_of_all_the_events(rng, tmp_path):
+    """The few heavy events are all chosen, so they count too little unless just a third of the others is tested."""
+    label, is_heavy = rng.integers(2, size=ROWS), rng.random(ROWS) < 0.05
+    a, b = rng.normal(size=(2, ROWS))
+    table = {"a": a, "b": b + np.sign(a) * label * np.where(is_heavy, 3, 1), "w": np.where(is_heavy, 19.0, 1.0)}
+    frame = pd.DataFrame(table | {"label": label})
+    frame.to_parquet(tmp_path / "events.parquet")
+    options = {"label": "label", "weight": "w", "grammar": "none", "candidates": "b * sign(a)"}
+    result = planing.discover(tmp_path / "events.parquet", fit_events=9000, **options)
+    baseline, planed = (row.probes["deep"] for row in result.rows)
+    exact = (norm.cdf(1 / 2**0.5) + norm.cdf(3 / 2**0.5)) / 2
+    assert baseline.error < 0.007 and baseline.auc == pytest.approx(exact, abs=3 * baseline.error)
+    assert len(result.found) == 1 and planed.auc == pytest.approx(0.5, abs=2 * planed.error)
+    assert result.held_out_events == pytest.approx(ROWS / 3, rel=0.02)
+    assert sum(each.events for each in result.yields) == ROWS and "--fit-events 9000" in result.command
+    assert result.rows[-1].verdict == "unresolved" and "raise --fit-events" in result.warnings[-1].message
+
+
 @pytest.mark.parametrize("group", [None, "event"])
 def test_no_copy_of_a_training_event_is_tested(rng, group):
     table = pd.DataFrame({"x": rng.normal(size=3000), "label": rng.integers(2, size=3000), "event": np.arange(3000)})

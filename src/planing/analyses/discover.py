@@ -15,18 +15,20 @@ import numpy as np
 from planing.analyses import processes
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.pictures import with_fewer_inputs
-from planing.analyses.plan import plan_rows, planed_job
+from planing.analyses.plan import extensible_job, plan_rows
 from planing.analyses.plane import plane
 from planing.analyses.preparing import LIBRARIES, additions, check_tolerance, prepared_sample, row_notes, variable_steps
 from planing.analyses.recording import recorded
 from planing.analyses.reproducing import plane_command, reproduction
 from planing.analyses.search import Search
+from planing.analyses.streamed import on_all_events
 from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
+from planing.data.streaming import FIT_EVENTS
 from planing.data.syntax import mentioned
 from planing.discovery.formulas import as_text, describe
 from planing.discovery.kinematics import COMPONENTS, Kinematics, Particle, find_particles
@@ -72,6 +74,7 @@ def discover(
     classes: Any = None,
     trust: bool = False,
     tolerance: float = TOLERANCE,
+    fit_events: int | None = None,
     cache: bool = True,
     scheduler: Any = None,
     rng: Rng = 0,
@@ -99,7 +102,7 @@ def discover(
         Seconds after which no further step is begun. The final figures come on top.
     score, model, model_inputs, outputs, classes, trust : optional
         Explain this classifier, and not the data; as in :func:`planing.plane`.
-    tolerance, cache, scheduler, rng, progress : optional
+    tolerance, fit_events, cache, scheduler, rng, progress : optional
         As in :func:`planing.plane`.
 
     Examples
@@ -118,7 +121,9 @@ def discover(
         raise InputError(f"--budget is a number of seconds above 0, not {budget!r}")
     deadline = time.monotonic() + (math.inf if budget is None else budget)
     request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
-    events = Events(data, request, variables=[by, candidates])
+    can_stream = score is None and model is None
+    most = FIT_EVENTS if fit_events is None and can_stream else fit_events
+    events = Events(data, request, variables=[by, candidates], fit_events=most, seed=seed)
     given_steps = variable_steps(events, by)
     given = given_steps[-1] if given_steps else []
     own = list(dict.fromkeys([*events.variable_names(candidates, globs=True), *_defined_candidates(events)]))
@@ -173,12 +178,13 @@ def discover(
         fresh = (name for number in itertools.count(1) if (name := f"v{number}") not in taken)
         named = {text: next(fresh) for texts in kept for text in texts}
         planed = sample.variables | {name: replace(feature(text), name=name) for text, name in named.items()}
-        final = replace(final, sample=replace(sample, variables=planed))
+        final = replace(final, sample=replace(sample, variables=planed), is_streamed=can_stream and events.has_more)
+        definitions = events.definitions | {name: text for text, name in named.items()}
         added = [[named[text] for text in texts] for texts in kept if texts]
         steps = [*given_steps, *([*given, *itertools.chain(*added[: count + 1])] for count in range(len(added)))]
-        jobs = [*plan_rows(final, [], []), *(planed_job(final, "planed", names) for names in steps)]
-        baseline, *planed_rows = run(jobs, progress=progress)
-        rows = with_fewer_inputs(confirmed_by_pairs(final, [baseline.row, *planed_rows], progress), final.sample)
+        jobs = [*plan_rows(final, [], []), *(extensible_job(final, "planed", names) for names in steps)]
+        measured = on_all_events(final, events, run(jobs, progress=progress), definitions, progress)
+        rows = with_fewer_inputs(confirmed_by_pairs(final, measured.rows, progress), final.sample)
     stopped = found.stopped
     # The held-out events can show what the search's own test was too small to.
     if stopped == NOTHING_REMAINS and (rows[-1].frozen or rows[-1]).verdict == REMAINS:
@@ -196,11 +202,11 @@ def discover(
         classes=list(sample.classes),
         inputs=names_of(sample.inputs),
         rows=rows,
-        warnings=[*notes, *row_notes(rows)],
+        warnings=[*notes, *measured.notes, *row_notes(rows)],
         summary=summarise(rows, listed, stopped, found.dropped),
-        definitions=events.definitions | {each.name: each.expression for each in listed},
+        definitions=definitions,
         left_out=events.left_out,
-        yields=processes.yields(sample),
+        yields=processes.yields(sample, events.subsample),
         options={
             **events.stored_options("label", "weight", "group", "score"),
             "model": frozen and frozen.title,
@@ -221,7 +227,7 @@ def discover(
         dropped=found.dropped,
         stopped=stopped,
         screened=found.tried,
-        held_out_events=len(final.folds[0].test),
+        held_out_events=measured.tested_events,
         command=plane_command(plane, arguments | to_plane, events, seed),
     )
 

@@ -47,6 +47,7 @@ def _pair_study(study: Study, pair: Pair, pairs: int) -> Study:
         folds=folds,
         reference="overlap",
         sibling_tests=pairs,
+        is_streamed=False,
     )
 
 

@@ -31,9 +31,6 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
     def unplaned(role: str, names: list[str], folds: list[Job], *others: list[Job]) -> Job:
         return Job(extensible, Job(unplaned_row, study, role, names, folds, *others), folds, kept=True)
 
-    def planed(role: str, names: list[str]) -> Job:
-        return Job(extensible, *_planed_jobs(study, role, names), kept=True)
-
     rows = [unplaned("baseline", [], baseline)]
     last_extra: tuple[Feature, ...] = ()
     last_saturation = rows[0]
@@ -49,8 +46,8 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
             else:
                 rows.append(Job(_repeated_saturation, last_saturation, names))
             rows.append(unplaned("alone", names, fold_jobs(study, f"{title} alone", variables, unweighted, retrained)))
-        rows.append(planed("planed", names))
-    return rows + [planed("each", names) for names in candidates]
+        rows.append(extensible_job(study, "planed", names))
+    return rows + [extensible_job(study, "each", names) for names in candidates]
 
 
 def _repeated_saturation(earlier: Extensible, names: list[str]) -> Extensible:
@@ -58,6 +55,10 @@ def _repeated_saturation(earlier: Extensible, names: list[str]) -> Extensible:
     probes = {name: probe for name, probe in earlier.row.probes.items() if name != FROZEN}
     row = replace(earlier.row, role="saturation", variables=names, probes=probes, reason=reason)
     return replace(earlier, row=replace(row, distributions={}, unused=None))
+
+
+def extensible_job(study: Study, role: str, names: list[str]) -> Job:
+    return Job(extensible, *_planed_jobs(study, role, names), kept=True)
 
 
 def planed_job(study: Study, role: str, names: list[str]) -> Job:

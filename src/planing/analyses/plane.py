@@ -1,7 +1,6 @@
 """The `plane` verb."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -21,13 +20,13 @@ from planing.analyses.preparing import (
 from planing.analyses.recording import recorded
 from planing.analyses.reproducing import reproduction
 from planing.analyses.sculpting import sculpting
-from planing.analyses.streamed import extended
+from planing.analyses.streamed import on_all_events
 from planing.analyses.study import Study
 from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
-from planing.data.sample import Note, names_of
+from planing.data.sample import names_of
 from planing.data.selection import Names, as_names
-from planing.data.streaming import FIT_EVENTS, Subsample
+from planing.data.streaming import FIT_EVENTS
 from planing.probes.choice import FROZEN, choose_probes
 from planing.probes.deep import PAPER_HIDDEN, DeepProbe
 from planing.results.result import PlaneResult
@@ -170,7 +169,6 @@ def plane(
     can_stream = not paper and score is None and model is None
     most = FIT_EVENTS if fit_events is None and can_stream else fit_events
     events = Events(data, request, variables=[by, each], fit_events=most, seed=seed)
-    subsample = events.subsample if events.subsample and not events.subsample.is_all else None
     steps, candidates = _variable_lists(events, by, each)
     planed = list(dict.fromkeys(name for names in (*steps, *candidates) for name in names))
     frozen_options = {"model_inputs": model_inputs, "outputs": outputs, "classes": classes, "trust": trust}
@@ -193,22 +191,19 @@ def plane(
         tolerance=tolerance,
         paper=paper,
         seed=seed,
-        is_streamed=can_stream and subsample is not None,
+        is_streamed=can_stream and events.has_more,
     )
 
     with working(cache=cache, scheduler=scheduler):
         found = run(plan_rows(study, steps, candidates), progress=progress)
-        rows = [each.row for each in found]
-        if subsample:
-            notes.append(_subsample_note(subsample, is_streamed=study.is_streamed))
-            rows = extended(study, events, subsample, found, progress) if study.is_streamed else rows
-        rows = confirmed_by_pairs(replace(study, is_streamed=False), rows, progress)
+        measured = on_all_events(study, events, found, events.definitions, progress)
+        rows = confirmed_by_pairs(study, measured.rows, progress)
     rows = _with_candidates_ranked(with_fewer_inputs(rows, sample))
     return PlaneResult(
         classes=list(sample.classes),
         inputs=names_of(sample.inputs),
         rows=rows,
-        warnings=[*notes, *row_notes(rows)],
+        warnings=[*notes, *measured.notes, *row_notes(rows)],
         summary=summarise(rows),
         definitions=events.definitions,
         left_out=events.left_out,
@@ -224,16 +219,6 @@ def plane(
         sources=events.sources(),
         fingerprint=sample.fingerprint(),
         versions={name: version(name) for name in LIBRARIES},
-    )
-
-
-def _subsample_note(subsample: Subsample, *, is_streamed: bool) -> Note:
-    if not is_streamed:
-        return Note("subsample", f"All figures but the yields are for {subsample.described()}.")
-    return Note(
-        "subsample",
-        f"The weights and probes were fitted on {subsample.described()}. The table's AUCs are measured on all the "
-        "events; the checks, the gains between probes, the pictures and other notes are for that part.",
     )
 
 

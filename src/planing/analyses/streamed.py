@@ -1,7 +1,7 @@
 """Measuring the probes that were fitted on a subsample on all the other events too."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import content_hashes, mix
 from planing.data.loading import Events
-from planing.data.sample import Feature, names_of
+from planing.data.sample import Feature, Note, names_of
 from planing.data.streaming import Stretch, Subsample, group_keys
 from planing.data.windows import Origin
 from planing.probes.trained import logits_of
@@ -20,10 +20,12 @@ from planing.results.rows import PairAuc, Row
 from planing.runtime.graph import Job
 from planing.runtime.jobs import run
 from planing.stats.auc import Auc, Pair, combine
-from planing.stats.verdict import REMAINS, Overlap, Reading, is_significant, judge
+from planing.stats.verdict import REMAINS, UNRESOLVED, Overlap, Reading, is_significant, judge
 
 _SUMMED_AT_ONCE = 16
 Key = tuple[str, Pair]
+Tallies = tuple[int, list[Array]]
+"""The number of events, and for each row an array of shape (folds, gauges, 2, cells)."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class _Reading:
     levels: dict[str, tuple[str, ...] | None]
     inputs: list[str]
     fold_count: int
+    tested: list[int]
+    """The folds that have models. The others' events are left out, or the subsample's own would count too little."""
     keys: Array
     """Sorted, of the subsample's groups, or else of its inputs."""
     folds: Array
@@ -64,9 +68,38 @@ class _Reading:
         return np.where(known >= 0, known, by_chance.astype(np.int8))
 
 
-def extended(
+@dataclass(frozen=True)
+class Measured:
+    rows: list[Row]
+    tested_events: int
+    notes: list[Note]
+
+
+def on_all_events(
+    study: Study, events: Events, rows: Sequence[Extensible], definitions: Mapping[str, str], progress: bool | None
+) -> Measured:
+    """The rows as they are, unless the study is streamed. `definitions` must cover all its variables."""
+    found, tested = [each.row for each in rows], sum(len(fold.test) for fold in study.folds)
+    if not events.subsample or not events.has_more:
+        return Measured(found, tested, [])
+    text = f"All figures but the yields are for {events.subsample.described()}."
+    if study.is_streamed:
+        subsample = replace(events.subsample, wanted=replace(events.subsample.wanted, definitions=definitions))
+        found, further = _extended(study, events, subsample, rows, progress)
+        tested += further
+        scope = "all the events" if len(study.folds) == study.fold_count else "the held-out share of all the events"
+        text = (
+            f"The weights and probes were fitted on {subsample.described()}. The table's AUCs are measured on "
+            f"{scope}; the checks, the gains between probes, the pictures and other notes are for that part."
+        )
+    if any(row.verdict == UNRESOLVED for row in found):
+        text += " Where a verdict asks for more events, raise --fit-events first."
+    return Measured(found, tested, [Note("subsample", text)])
+
+
+def _extended(
     study: Study, events: Events, subsample: Subsample, rows: Sequence[Extensible], progress: bool | None
-) -> list[Row]:
+) -> tuple[list[Row], int]:
     reading = _reading(study, events)
     distinct = list({id(each.folds): each for each in rows if each.folds}.values())
     # As a tuple, so that a cluster gets it in one piece.
@@ -78,11 +111,13 @@ def extended(
     ]
     while len(jobs) > 1:
         jobs = [Job(_summed, jobs[at : at + _SUMMED_AT_ONCE]) for at in range(0, len(jobs), _SUMMED_AT_ONCE)]
-    tallies = dict(zip((id(each.folds) for each in distinct), run(jobs, progress=progress)[0], strict=True))
-    return [
+    count, summed = run(jobs, progress=progress)[0]
+    tallies = dict(zip((id(each.folds) for each in distinct), summed, strict=True))
+    revised = [
         _revised(study, each.row, _pooled(each, tallies[id(each.folds)]), each.aucs) if each.folds else each.row
         for each in rows
     ]
+    return revised, count
 
 
 def _reading(study: Study, events: Events) -> _Reading:
@@ -96,15 +131,15 @@ def _reading(study: Study, events: Events) -> _Reading:
     own = folds[first]
     own[places[folds != own[places]]] = -1
     levels = {feature.name: feature.levels for feature in (*sample.inputs, *sample.variables.values())}
-    return _Reading(sample.classes, levels, names_of(sample.inputs), study.fold_count, distinct, own)
+    tested = [int(folds[fold.test[0]]) for fold in study.folds]
+    return _Reading(sample.classes, levels, names_of(sample.inputs), study.fold_count, tested, distinct, own)
 
 
 def _content_keys(inputs: Sequence[Feature]) -> Array:
     return content_hashes((feature.values for feature in inputs), len(inputs[0].values))
 
 
-def _tallies(origin: Origin, stretch: Stretch, reading: _Reading, models: Sequence[list[FoldModels]]) -> list[Array]:
-    """For each row, with shape (folds, gauges, 2, cells)."""
+def _tallies(origin: Origin, stretch: Stretch, reading: _Reading, models: Sequence[list[FoldModels]]) -> Tallies:
     window, rest = stretch.read(origin.open(), list(reading.levels))
     labels, weights, groups = window.labels(reading.classes)[rest], window.weights()[rest], window.groups()
     features = {name: window.feature(name, levels, rest) for name, levels in reading.levels.items()}
@@ -113,12 +148,13 @@ def _tallies(origin: Origin, stretch: Stretch, reading: _Reading, models: Sequen
     keys = _content_keys([features[name] for name in reading.inputs]) if groups is None else groups[rest]
     owners = reading.folds_of(keys, rows)
     tallies = [np.zeros((len(folds), len(folds[0].gauges), 2, CELLS)) for folds in models]
-    for fold in np.unique(owners):
-        own = np.flatnonzero(owners == fold)
+    for place, fold in enumerate(reading.tested):
+        if not len(own := np.flatnonzero(owners == fold)):
+            continue
         taken = {name: feature.take(own) for name, feature in features.items()}
         for tally, folds in zip(tallies, models, strict=True):
-            tally[fold] = _fold_tallies(folds[fold], taken, labels[own], weights[own])
-    return tallies
+            tally[place] = _fold_tallies(folds[place], taken, labels[own], weights[own])
+    return int(np.isin(owners, reading.tested).sum()), tallies
 
 
 def _fold_tallies(models: FoldModels, features: dict[str, Feature], labels: Array, weights: Array) -> list[Array]:
@@ -142,8 +178,9 @@ def _fold_tallies(models: FoldModels, features: dict[str, Feature], labels: Arra
     return tallies
 
 
-def _summed(parts: list[list[Array]]) -> list[Array]:
-    return [np.sum(tallies, axis=0) for tallies in zip(*parts, strict=True)]
+def _summed(parts: list[Tallies]) -> Tallies:
+    counts, tallies = zip(*parts, strict=True)
+    return sum(counts), [np.sum(each, axis=0) for each in zip(*tallies, strict=True)]
 
 
 def _pooled(each: Extensible, tallies: Array) -> dict[Key, Auc]:
@@ -153,8 +190,7 @@ def _pooled(each: Extensible, tallies: Array) -> dict[Key, Auc]:
         raws, shifts = np.array([auc_of(g.tally + more) for g, more in zip(gauges, tallies[:, index], strict=True)]).T
         before_streaming, after = np.sum([gauge.variances for gauge in gauges], axis=0)
         factor = math.sqrt(after / before_streaming) if before_streaming else 1.0
-        # More test events do nothing for what differs from one fold's fit to the next.
-        scatter, raw_scatter = (float(np.std(a, ddof=1)) / math.sqrt(len(a)) for a in (raws - shifts, raws))
+        scatter, raw_scatter = (_scatter(a, is_planed=each.row.closure is not None) for a in (raws - shifts, raws))
         pooled[key] = Auc(
             value=float(np.clip(np.mean(raws - shifts), 0, 1)),
             error=max(factor * before.error, min(scatter, before.error)),
@@ -163,6 +199,14 @@ def _pooled(each: Extensible, tallies: Array) -> dict[Key, Auc]:
             shift_error=before.shift_error,
         )
     return pooled
+
+
+def _scatter(aucs: Array, *, is_planed: bool) -> float:
+    """More test events do nothing for what differs from one fold's fit to the next."""
+    if len(aucs) > 1:
+        return float(np.std(aucs, ddof=1)) / math.sqrt(len(aucs))
+    # One fit cannot show how far its weights are off.
+    return math.inf if is_planed else 0.0
 
 
 def _revised(study: Study, row: Row, aucs: dict[Key, Auc], before: dict[Key, Auc]) -> Row:

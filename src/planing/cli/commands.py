@@ -107,6 +107,7 @@ def discover(
     trust: flags.Trust = False,
     tolerance: flags.Tolerance = None,
     seed: flags.Seed = 0,
+    fit_events: flags.FitEvents = None,
     cache: flags.Cache = True,
     scheduler: flags.Scheduler = None,
     json: flags.Json = False,

@@ -111,6 +111,11 @@ class Events:
         self.reader = Reader(opened, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}
 
+    @property
+    def has_more(self) -> bool:
+        """Whether some selected events are not in the part that is held."""
+        return self.subsample is not None and not self.subsample.is_all
+
     def variable_names(self, names: Names, *, globs: bool = False) -> list[str]:
         """Names or expressions, from text, a position or a list."""
         found = []
