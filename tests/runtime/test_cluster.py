@@ -43,6 +43,10 @@ def _check_the_verbs(client, events):
     assert local.rows[-2].verdict == "remains"
     assert planing.plane("events.parquet", scheduler=client.scheduler.address, **options) == local
 
+    options = {"label": "label", "grammar": "none", "candidates": "a", "fit_events": 1500, "cache": False}
+    local = planing.discover("events.parquet", **options)
+    assert local.found and planing.discover("events.parquet", scheduler=client, **options) == local
+
     X = np.column_stack([events[name] for name in "abc"]).astype(np.float32)
     fitted = LogisticRegression().fit(X, events["label"])
     for model in (fitted, to_onnx(fitted, X[:1]), lambda rows: rows[:, 0]):
