@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.commands import command, write_table
+from benchmarks.verbs import verbs
 from studies.tables import print_table
 
 OPTIONS = ("--label", "label", "--define", "r = hypot(x0, x1)", "--by", "r")
@@ -43,8 +44,10 @@ def cached(folder: Path) -> Iterator[list[str]]:
 
 def growth(folder: Path) -> Iterator[list[str]]:
     for rows in (2_000_000, 20_000_000):
-        seconds, peak = command("-m", "planing", "plane", write_table(folder / "long.parquet", rows, 8), *OPTIONS)
-        yield [f"`plane`, {rows:,} × 8", f"{seconds:.0f}", f"{peak:.2f}", f"{4 * rows * 8 * 4 / 1e9 + 1.5:.2f}"]
+        known, goal = verbs(write_table(folder / "long.parquet", rows, 8)), 4 * rows * 8 * 4 / 1e9 + 1.5
+        for verb in ("plane", "discover", "corrupt"):
+            seconds, peak = command("-m", "planing", *known[verb][0])
+            yield [f"`{verb}`, {rows:,} × 8", f"{seconds:.0f}", f"{peak:.2f}", f"{goal:.2f}"]
     (folder / "long.parquet").unlink()
     paths: list[Path] = []
     while (size := sum(path.stat().st_size for path in paths) / 1e9) < 3 * MEMORY_CAP:

@@ -52,7 +52,8 @@ def whole(networks: int) -> Callable[[], object]:
 
     def examples(rows: int) -> Examples:
         columns = rng.standard_normal((INPUTS, rows), np.float32)
-        return Examples(columns, (columns[:1] * columns[1:2] > 0).astype(np.float32), np.ones(rows))
+        targets = (columns[:1] * columns[1:2] > 0).astype(np.float32)
+        return Examples(INPUTS, lambda some: columns[:, some], targets, np.ones(rows))
 
     training, validation = examples(ROWS), examples(12_000)
     return lambda: network.train(training, validation, "cross-entropy", RECIPE, rng.spawn(networks))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import joblib
-import pandas as pd
+import pyarrow.parquet as pq
 from sklearn.linear_model import LogisticRegression
 
 import planing
@@ -22,7 +22,7 @@ RADIUS = "r = hypot(x0, x1)"
 def verbs(path: Path) -> dict[str, tuple[list[object], Callable[[], object]]]:
     """Each one's words, and its call."""
     model, result, page = (path.with_suffix(suffix) for suffix in (".joblib", ".json", ".html"))
-    head = pd.read_parquet(path)[:2000]
+    head = next(pq.ParquetFile(path).iter_batches(2000)).to_pandas()
     joblib.dump(LogisticRegression().fit(head.drop(columns="label"), head.label), model)
     events, given = [path, "--label", "label"], {"label": "label", "progress": False}
     planed = [*events, "--define", RADIUS, "--by", "r"]
@@ -69,7 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", default=SHAPES, help="as ROWSxINPUTS")
     parser.add_argument("--verbs", nargs="+", default=["plane", "discover", "corrupt", "weights", "inspect", "report"])
-    parser.add_argument("--patience", type=float, default=600, help="seconds after which a command is stopped")
+    parser.add_argument("--patience", type=float, default=300, help="seconds after which a command is stopped")
     options = parser.parse_args()
     configure_jax()
     with tempfile.TemporaryDirectory() as folder:

@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import planing
 from planing.analyses.weights import write_weights
+from planing.data.formats import arrow
 
 ROWS = 60_000
 QUICK = {"probes": "linear", "method": "histogram", "folds": 2, "fit_events": 4000}
@@ -115,6 +116,45 @@ def test_every_format_gives_one_result(frame, tmp_path):
         friend = tmp_path / "friend.parquet" if name == "main.parquet" else None
         found = planing.plane(tmp_path / name, friend=friend, **options).rows[0].best
         assert (found.auc, found.error) == pytest.approx((expected.auc, expected.error), abs=1e-9), name
+
+
+@pytest.mark.parametrize("in_folder", [False, True])
+def test_a_row_group_is_not_read_again_for_every_window(frame, tmp_path, monkeypatch, in_folder):
+    monkeypatch.setattr("planing.data.windows.MOST_WINDOW_ROWS", 1000)
+    (tmp_path / "all").mkdir()
+    frame.to_parquet(tmp_path / "all" / "a.parquet", row_group_size=25_500)
+    decoded, cursor_read, split = [], arrow._Cursor.read, arrow.ParquetFolder.block_of
+
+    def counted_read(cursor, stop):
+        decoded.append(stop - cursor.position)
+        return cursor_read(cursor, stop)
+
+    class Counted:
+        def __init__(self, group):
+            self.group = group
+
+        def to_table(self, *arguments, **keywords):
+            decoded.append(self.group.row_groups[0].num_rows)
+            return self.group.to_table(*arguments, **keywords)
+
+    def counted_split(folder, row):
+        block = split(folder, row)
+        folder._row_groups[:] = [each if isinstance(each, Counted) else Counted(each) for each in folder._row_groups]
+        return block
+
+    monkeypatch.setattr(arrow._Cursor, "read", counted_read)
+    monkeypatch.setattr(arrow.ParquetFolder, "block_of", counted_split)
+    path = tmp_path / "all" if in_folder else tmp_path / "all" / "a.parquet"
+    result = planing.plane(path, label="label", inputs="a", **QUICK)
+    assert result.rows[0].best.auc == pytest.approx(roc_auc_score(frame.label, frame.a), abs=1e-4)
+    assert 2 * ROWS < sum(decoded) < 5 * ROWS
+
+
+def test_a_wide_table_is_fitted_on_fewer_events(frame, monkeypatch):
+    monkeypatch.setattr("planing.data.loading.FIT_CELLS", 12_000)
+    for inputs, events in (("a", "6,000"), ("a,b,w", "3,000")):
+        result = planing.plane(frame, label="label", inputs=inputs, probes="linear", folds=2)
+        assert f"a random {events} of" in result.warnings[-1].message
 
 
 @pytest.mark.parametrize("file_format", ["parquet", "csv", "root"])

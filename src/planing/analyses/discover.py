@@ -28,7 +28,6 @@ from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
-from planing.data.streaming import FIT_EVENTS
 from planing.data.syntax import mentioned
 from planing.discovery.formulas import as_text, describe
 from planing.discovery.kinematics import COMPONENTS, Kinematics, Particle, find_particles
@@ -122,8 +121,7 @@ def discover(
     deadline = time.monotonic() + (math.inf if budget is None else budget)
     request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
     can_stream = score is None and model is None
-    most = FIT_EVENTS if fit_events is None and can_stream else fit_events
-    events = Events(data, request, variables=[by, candidates], fit_events=most, seed=seed)
+    events = Events(data, request, variables=[by, candidates], fit_events=fit_events, streams=can_stream, seed=seed)
     given_steps = variable_steps(events, by)
     given = given_steps[-1] if given_steps else []
     own = list(dict.fromkeys([*events.variable_names(candidates, globs=True), *_defined_candidates(events)]))

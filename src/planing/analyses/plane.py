@@ -26,7 +26,6 @@ from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import names_of
 from planing.data.selection import Names, as_names
-from planing.data.streaming import FIT_EVENTS
 from planing.probes.choice import FROZEN, choose_probes
 from planing.probes.deep import PAPER_HIDDEN, DeepProbe
 from planing.results.result import PlaneResult
@@ -124,7 +123,8 @@ def plane(
         Use the paper's recipe for whatever is not set: flat histogram weights, the linear and deep probes,
         one split and ten networks. Reports plain AUCs.
     fit_events : int, optional
-        Of more events than this (2,000,000), fit on a random part, and measure the AUCs on all by streaming.
+        Of more events than this, fit on a random part, and measure the AUCs on all by streaming. The default is
+        2,000,000, and less in proportion past 200 columns.
     cache : bool
         Keep finished jobs on disk, and use those that are there. No result depends on it.
     scheduler : str or distributed.Client, optional
@@ -167,8 +167,7 @@ def plane(
     request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
     # Neither a frozen model nor the paper's single split is streamed, so they keep every event unless told otherwise.
     can_stream = not paper and score is None and model is None
-    most = FIT_EVENTS if fit_events is None and can_stream else fit_events
-    events = Events(data, request, variables=[by, each], fit_events=most, seed=seed)
+    events = Events(data, request, variables=[by, each], fit_events=fit_events, streams=can_stream, seed=seed)
     steps, candidates = _variable_lists(events, by, each)
     planed = list(dict.fromkeys(name for names in (*steps, *candidates) for name in names))
     frozen_options = {"model_inputs": model_inputs, "outputs": outputs, "classes": classes, "trust": trust}

@@ -1,5 +1,7 @@
 """Measuring the probes that were fitted on a subsample on all the other events too."""
 
+import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +16,7 @@ from planing.data.folds import content_hashes, mix
 from planing.data.loading import Events
 from planing.data.sample import Feature, Note, names_of
 from planing.data.streaming import Stretch, Subsample, group_keys
+from planing.data.tables import Table
 from planing.data.windows import Origin
 from planing.probes.trained import logits_of
 from planing.results.rows import PairAuc, Row
@@ -105,9 +108,13 @@ def _extended(
     # As a tuple, so that a cluster gets it in one piece.
     models = tuple(each.folds for each in distinct)
     origins = events.origins()
+    blocks = itertools.groupby(
+        subsample.stretches(len(reading.levels)),
+        lambda each: (each.table, subsample.tables[each.table].table.block_of(each.start)),
+    )
     jobs = [
-        Job(_tallies, origins[each.table], each, reading, models, title=f"the other events of {each.part.name}")
-        for each in subsample.stretches(len(reading.levels))
+        Job(_in_turn, origins[table], tuple(own), reading, models, title=f"the other events of {origins[table].title}")
+        for (table, _), own in blocks
     ]
     while len(jobs) > 1:
         jobs = [Job(_summed, jobs[at : at + _SUMMED_AT_ONCE]) for at in range(0, len(jobs), _SUMMED_AT_ONCE)]
@@ -139,8 +146,16 @@ def _content_keys(inputs: Sequence[Feature]) -> Array:
     return content_hashes((feature.values for feature in inputs), len(inputs[0].values))
 
 
-def _tallies(origin: Origin, stretch: Stretch, reading: _Reading, models: Sequence[list[FoldModels]]) -> Tallies:
-    window, rest = stretch.read(origin.open(), list(reading.levels))
+def _in_turn(
+    origin: Origin, stretches: Sequence[Stretch], reading: _Reading, models: Sequence[list[FoldModels]]
+) -> Tallies:
+    table = origin.open()
+    found = (_tallies(table, stretch, reading, models) for stretch in stretches)
+    return functools.reduce(lambda *two: _summed(two), found)
+
+
+def _tallies(table: Table, stretch: Stretch, reading: _Reading, models: Sequence[list[FoldModels]]) -> Tallies:
+    window, rest = stretch.read(table, list(reading.levels))
     labels, weights, groups = window.labels(reading.classes)[rest], window.weights()[rest], window.groups()
     features = {name: window.feature(name, levels, rest) for name, levels in reading.levels.items()}
     rows = stretch.start + window.kept[rest]
@@ -178,7 +193,7 @@ def _fold_tallies(models: FoldModels, features: dict[str, Feature], labels: Arra
     return tallies
 
 
-def _summed(parts: list[Tallies]) -> Tallies:
+def _summed(parts: Sequence[Tallies]) -> Tallies:
     counts, tallies = zip(*parts, strict=True)
     return sum(counts), [np.sum(each, axis=0) for each in zip(*tallies, strict=True)]
 

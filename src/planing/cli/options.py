@@ -96,7 +96,7 @@ Paper = Annotated[bool, _option(_METHOD, None, "The recipe of Chang, Cohen and O
 Seed = Annotated[int, _option(_METHOD, "N", "One seed gives one result. Default: 0.")]
 
 _WORK = "The work"
-FitEvents = Annotated[_Count, _option(_WORK, "N", "Fit on at most this many, and stream the rest. Default: 2,000,000.")]
+FitEvents = Annotated[_Count, _option(_WORK, "N", "Fit on this many, and stream the rest. Default: up to 2,000,000.")]
 Cache = Annotated[
     bool, _option(_WORK, None, "Keep finished jobs, and use them again. On by default.", "--cache/--no-cache")
 ]

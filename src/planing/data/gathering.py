@@ -48,6 +48,12 @@ def open_parts(parts: Sequence[Part], asked: Collection[str] = ()) -> tuple[list
 
 def read_ahead(table: Table, expressions: Iterable[str], inputs: Sequence[str], exclude: Sequence[str]) -> None:
     """Only for speed: whatever this misses is read when it is asked for."""
+    table.preload(likely_columns(table, expressions, inputs, exclude))
+
+
+def likely_columns(
+    table: Table, expressions: Iterable[str], inputs: Sequence[str], exclude: Sequence[str]
+) -> list[str]:
     known = set(table.names)
     names = {by_position(name, known) for text in (*expressions, *inputs) for name in mentioned(text)}
     if names - known:
@@ -57,7 +63,7 @@ def read_ahead(table: Table, expressions: Iterable[str], inputs: Sequence[str], 
     for name in {name for pattern in inputs for name in fnmatch.filter(table.names, pattern)} - skipped:
         if not is_bookkeeping(name) and name not in table.passed_over and table.shape(name) == "plain":
             names.add(name)
-    table.preload(name for name in table.names if name in names)
+    return [name for name in table.names if name in names]
 
 
 def _spell_alike(tables: Sequence[Table], asked: Collection[str]) -> list[Note]:

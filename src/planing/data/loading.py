@@ -11,7 +11,7 @@ import numpy as np
 
 from planing.data.columns import Array, factorise, is_text
 from planing.data.folds import lay_out
-from planing.data.gathering import open_parts, read_ahead
+from planing.data.gathering import likely_columns, open_parts, read_ahead
 from planing.data.reading import Reader
 from planing.data.sample import Note, Sample, Source, as_feature, by_content
 from planing.data.selection import (
@@ -25,7 +25,7 @@ from planing.data.selection import (
     matching,
 )
 from planing.data.sources import adjusted, find_parts, joined, with_friends
-from planing.data.streaming import Wanted
+from planing.data.streaming import FIT_CELLS, FIT_EVENTS, Wanted
 from planing.data.subsampling import subsample
 from planing.data.syntax import check_name, mentioned, parse, split_definition
 from planing.data.tables import MAX_COLUMNS, Table
@@ -71,12 +71,13 @@ class Events:
         for_model: bool = False,
         one_table: bool = False,
         fit_events: int | None = None,
+        streams: bool = False,
         seed: int = 0,
     ) -> None:
         """`variables` and `with_inputs` say what will be read; `for_model`, that an array will be used as it is.
 
         With `one_table`, no label need divide the data into classes. Of more than `fit_events` events, only a
-        random part is held: `subsample` then has the rest.
+        random part is held: `subsample` then has the rest. For a verb that `streams`, that number has a default.
         """
         self.request = request
         self.definitions = as_definitions(request.define)
@@ -97,6 +98,10 @@ class Events:
         inputs = (self._names(request.inputs) or ["*"]) if with_inputs else []
         names_only = [given for given in (request.label, request.group) if isinstance(given, str)]
         self.whole_tables, self.subsample = self.tables, None
+        texts, exclude = [*texts, *self._names(variables)], self._names(request.exclude)
+        if fit_events is None and streams:
+            width = max(len(likely_columns(table, texts, inputs, exclude)) for table in self.tables)
+            fit_events = min(FIT_EVENTS, FIT_CELLS // max(width, 1))
         if fit_events is not None:
             given = {role: getattr(request, role) for role in ("label", "weight", "group", "score")}
             needed = Wanted(self.definitions, self.where, [*self.categorical, *names_only], given)
@@ -107,7 +112,7 @@ class Events:
             self._notes += self.subsample.notes
         for table in self.tables:
             wanted = [] if for_model and table.native is not None else inputs
-            read_ahead(table, [*texts, *self._names(variables)], wanted, self._names(request.exclude))
+            read_ahead(table, texts, wanted, exclude)
         self.reader = Reader(opened, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}
 

@@ -17,6 +17,8 @@ from planing.data.windows import only_rows, spans
 from planing.runtime.errors import InputError, listing
 
 FIT_EVENTS = 2_000_000
+FIT_CELLS = 400_000_000
+"""Events times columns, which is what a wide table's memory follows."""
 
 
 @dataclass(frozen=True)

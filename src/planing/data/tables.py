@@ -103,6 +103,10 @@ class Table:
     def generated(self) -> Generated | None:
         return None
 
+    def block_of(self, row: int) -> int:
+        """Windows that begin in one block are cheap only when one reader takes them in turn."""
+        return row
+
     def window(self, start: int, stop: int) -> "Table":
         """Only these rows, if it is divisible, and with nothing read ahead."""
         if (start, stop) == (0, self.rows):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +15,16 @@ from planing.stats.weights import draw, effective_size
 
 _RUN = 16
 """Neighbouring rows that enter a batch together. Fetched one by one, rows took a quarter of the training's time."""
+_CELLS_AT_ONCE = 2**24
 _ALIGNMENT = 64
 """In bytes. XLA copies an array that starts anywhere else."""
 
 
 @dataclass(frozen=True)
 class Examples:
-    columns: Array
-    """Shape (inputs, rows)."""
+    inputs: int
+    columns: Callable[[slice], Array]
+    """Of some rows, with shape (inputs, rows). They are made as needed, so that only the turned table is held whole."""
     targets: Array
     """Shape (outputs, rows). Under the squared loss, NaN is a target that the row does not have."""
     weights: Array
@@ -66,18 +69,22 @@ def _gather(table: Any, runs: Any, places: Any) -> Any:
 
 
 def _table(examples: Examples) -> Array:
-    inputs, rows = examples.columns.shape
-    width = padded_width(inputs)
+    rows, width = len(examples.weights), padded_width(examples.inputs)
     table = np.zeros((rows, width + len(examples.targets) + 2), np.float32)
-    # In blocks that stay in the cache while they are turned.
-    block = max(2**15 // width, 128)
-    for start in range(0, rows, block):
-        part, some = table[start : start + block], slice(start, start + block)
-        part[:, :inputs] = examples.columns[:, some].T
-        part[:, width] = 1
-        part[:, width + 1 : -1] = examples.targets[:, some].T
-        part[:, -1] = np.sign(examples.weights[some])
+    for page in _slices(rows, max(_CELLS_AT_ONCE // width, 4096)):
+        columns, targets, weights = examples.columns(page), examples.targets[:, page], examples.weights[page]
+        # In blocks that stay in the cache while they are turned.
+        for some in _slices(len(weights), max(2**15 // width, 128)):
+            part = table[page][some]
+            part[:, : examples.inputs] = columns[:, some].T
+            part[:, width] = 1
+            part[:, width + 1 : -1] = targets[:, some].T
+            part[:, -1] = np.sign(weights[some])
     return table
+
+
+def _slices(rows: int, length: int) -> list[slice]:
+    return [slice(start, start + length) for start in range(0, rows, length)]
 
 
 def _runs(weights: Array, steps: int, batch: int) -> Array:

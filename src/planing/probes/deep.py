@@ -9,7 +9,7 @@ from planing.data.columns import Array
 from planing.data.sample import Feature
 from planing.probes import network
 from planing.probes.batches import Examples
-from planing.probes.encoding import Coding, Style, encode, fit_codings
+from planing.probes.encoding import Coding, Style, encode, encoded_width, fit_codings
 from planing.probes.kernels import Loss
 from planing.probes.network import Recipe, recipe_for
 from planing.probes.problem import Problem, Rows
@@ -46,7 +46,10 @@ def fit_network(
     codings = fit_codings(problem.features, training, style, problem.rng("codings"))
 
     def examples(rows: Rows) -> Examples:
-        return Examples(encode(codings, problem.features, rows.index), targets(rows.index), rows.weights)
+        def columns(some: slice) -> Array:
+            return encode(codings, problem.features, rows.index[some])
+
+        return Examples(encoded_width(codings), columns, targets(rows.index), rows.weights)
 
     rngs = [problem.rng("network", repeat) for repeat in repeats]
     validation = examples(problem.validation(_VALIDATION_ROWS))

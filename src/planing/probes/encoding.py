@@ -91,9 +91,13 @@ def fit_codings(features: Sequence[Feature], rows: Rows, style: Style, rng: np.r
     return [_fit(feature, typical, rows.index, style) for feature in features]
 
 
+def encoded_width(codings: Sequence[Coding]) -> int:
+    return max(sum(coding.width for coding in codings), 1)
+
+
 def encode(codings: Sequence[Coding], features: Sequence[Feature], rows: Array) -> Array:
     """Shape (columns, rows)."""
-    out = np.zeros((max(sum(coding.width for coding in codings), 1), len(rows)), np.float32)
+    out = np.zeros((encoded_width(codings), len(rows)), np.float32)
     start = 0
     for coding, feature in zip(codings, features, strict=True):
         coding.write(feature.values[rows], out[start : start + coding.width])

@@ -49,7 +49,8 @@ def train(
     training: Examples, validation: Examples, loss: Loss, recipe: Recipe, rngs: Sequence[np.random.Generator]
 ) -> Layers:
     """Train a network for each generator, and return each at its best checkpoint."""
-    batches, held_back = Batches(training, recipe.steps, recipe.batch), jax.device_put(_blocks(validation.columns))
+    batches = Batches(training, recipe.steps, recipe.batch)
+    held_back = jax.device_put(_blocks(validation.columns(slice(None))))
     groups = (rngs[some] for some in _together(len(rngs)))
     trained = [_train_side_by_side(batches, validation, held_back, loss, recipe, group) for group in groups]
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trained)
@@ -63,7 +64,7 @@ def _train_side_by_side(
     recipe: Recipe,
     rngs: Sequence[np.random.Generator],
 ) -> Layers:
-    inputs, outputs = len(validation.columns), len(validation.targets)
+    inputs, outputs = validation.inputs, len(validation.targets)
     # On a CPU a chunk's batches should stay in the cache.
     chunk = 100 if kernels.on_accelerator() else 25 if inputs <= kernels.WIDE else 5
     starts = np.stack([batches.start(rng) for rng in rngs])

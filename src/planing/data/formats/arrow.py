@@ -3,7 +3,8 @@
 import bisect
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from planing.data.tables import Shape, Table, shape_of
 from planing.runtime.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+_MOST_BUFFERED_CELLS = 2**26
+"""Fetching all the bytes first saves many small reads, and doubles the memory."""
 
 
 class _Nested(Table):
@@ -62,27 +65,36 @@ class ParquetFile(_Nested):
             self._metadata, self.rows = file.metadata, file.metadata.num_rows
         self._path, self._cursors = path, dict[tuple[str, ...], "_Cursor"]()
 
+    @cached_property
+    def _starts(self) -> list[int]:
+        return _starts(self._metadata.row_group(i).num_rows for i in range(self._metadata.num_row_groups))
+
+    def block_of(self, row: int) -> int:
+        return bisect.bisect_right(self._starts, row) - 1
+
     def _read(self, names: list[str]) -> pa.Table:
         if self._span.stop is None:
             # An open file keeps the bytes that it last read, which over many files would be all of them.
-            with pq.ParquetFile(self._path, metadata=self._metadata, pre_buffer=True) as file:
+            is_small = self.rows * len(names) < _MOST_BUFFERED_CELLS
+            with pq.ParquetFile(self._path, metadata=self._metadata, pre_buffer=is_small) as file:
                 return file.read(names)
         cursor = self._cursors.pop(tuple(names), None)
         if cursor is None or cursor.position != self._span.start:
-            cursor = _Cursor(self._path, names, self._span.start)
+            cursor = _Cursor(self._path, names, self._starts, self._span.start)
         if self._span.stop < self._metadata.num_rows:
             self._cursors[tuple(names)] = cursor
         return cursor.read(self._span.stop)
 
 
+def _starts(sizes: Iterable[int]) -> list[int]:
+    return list(itertools.accumulate(sizes, initial=0))
+
+
 class _Cursor:
     """A row group can exceed memory and is only readable from its start, so each window goes on from the last."""
 
-    def __init__(self, path: Path, names: list[str], start: int) -> None:
+    def __init__(self, path: Path, names: list[str], starts: list[int], start: int) -> None:
         file = pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False)
-        starts = list(
-            itertools.accumulate((file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)), initial=0)
-        )
         first = bisect.bisect_right(starts, start) - 1
         size = min(max(2**21 // len(names), 256), 2**16)
         self._batches = (
@@ -131,7 +143,10 @@ class ParquetFolder(_Nested):
         self._parts = {part.path: part.physical_schema for part in found.get_fragments()}
         schema = pa.unify_schemas([found.schema, *self._parts.values()], promote_options="permissive")
         self._dataset = ds.FileSystemDataset(list(found.get_fragments()), schema, found.format, found.filesystem)
+        # Every window shares these. A row group is kept, by its number and columns, until a window reaches its end.
         self._row_groups: list[Any] = []
+        self._starts: list[int] = []
+        self._begun: dict[tuple[int, tuple[str, ...]], pa.Table] = {}
         super().__init__(str(path), schema)
 
     def _count_rows(self) -> int:
@@ -147,19 +162,21 @@ class ParquetFolder(_Nested):
                 )
         if self._span.stop is None:
             return self._dataset.to_table(columns=names)
-        tables, start = [], 0
-        for group in self._row_groups:
-            first, last = max(self._span.start - start, 0), min(self._span.stop - start, group.row_groups[0].num_rows)
-            if first < last:
-                tables.append(group.to_table(self._dataset.schema, columns=names)[first:last])
-            start += group.row_groups[0].num_rows
+        tables = []
+        for index in range(self.block_of(self._span.start), self.block_of(self._span.stop - 1) + 1):
+            key, start = (index, tuple(names)), self._starts[index]
+            if (group := self._begun.pop(key, None)) is None:
+                group = self._row_groups[index].to_table(self._dataset.schema, columns=names)
+            if self._span.stop < self._starts[index + 1]:
+                self._begun[key] = group
+            tables.append(group[max(self._span.start - start, 0) : self._span.stop - start])
         return pa.concat_tables(tables)
 
-    def window(self, start: int, stop: int) -> Table:
-        self._row_groups = self._row_groups or [
-            g for part in self._dataset.get_fragments() for g in part.split_by_row_group()
-        ]
-        return super().window(start, stop)
+    def block_of(self, row: int) -> int:
+        if not self._starts:
+            self._row_groups += [g for part in self._dataset.get_fragments() for g in part.split_by_row_group()]
+            self._starts += _starts(group.row_groups[0].num_rows for group in self._row_groups)
+        return bisect.bisect_right(self._starts, row) - 1
 
 
 def open_arrow(path: Path) -> Table:

@@ -36,6 +36,10 @@ class Befriended(Table):
         changed.rows, changed.first_row = changed.main.rows, changed.main.first_row
         return changed
 
+    def block_of(self, row: int) -> int:
+        """That of the member with the fewest blocks."""
+        return min((self.main, *self._friends), key=lambda table: table.block_of(table.rows)).block_of(row)
+
     def window(self, start: int, stop: int) -> Table:
         return self.with_members(lambda member: member.window(start, stop))
 
