@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from planing.analyses.plan import plan_rows
-from planing.analyses.streamed import extended
+from planing.analyses.streamed import on_all_events
 from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
@@ -55,7 +55,7 @@ def trial(answer: KnownAnswer, rows: int, variant: str, repeat: int, fitted: int
         sample, dict(probes), folds, 5, 1, "learned", "overlap", None, TOLERANCE, False, seed, 1, bool(fitted)
     )
     found = run(plan_rows(study, [], [["v"]])[1:], progress=False)
-    (row,) = extended(study, events, events.subsample, found, False) if fitted else [found[0].row]
+    (row,) = on_all_events(study, events, found, events.definitions, False).rows
     return {
         "auc": answer.auc,
         "shape": answer.shape,
