@@ -176,7 +176,8 @@ def discover(
         fresh = (name for number in itertools.count(1) if (name := f"v{number}") not in taken)
         named = {text: next(fresh) for texts in kept for text in texts}
         planed = sample.variables | {name: replace(feature(text), name=name) for text, name in named.items()}
-        final = replace(final, sample=replace(sample, variables=planed), is_streamed=can_stream and events.has_more)
+        is_streamed = can_stream and events.proper_subsample is not None
+        final = replace(final, sample=replace(sample, variables=planed), is_streamed=is_streamed)
         definitions = events.definitions | {name: text for text, name in named.items()}
         added = [[named[text] for text in texts] for texts in kept if texts]
         steps = [*given_steps, *([*given, *itertools.chain(*added[: count + 1])] for count in range(len(added)))]

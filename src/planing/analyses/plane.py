@@ -190,7 +190,7 @@ def plane(
         tolerance=tolerance,
         paper=paper,
         seed=seed,
-        is_streamed=can_stream and events.has_more,
+        is_streamed=can_stream and events.proper_subsample is not None,
     )
 
     with working(cache=cache, scheduler=scheduler):

@@ -83,11 +83,11 @@ def on_all_events(
 ) -> Measured:
     """The rows as they are, unless the study is streamed. `definitions` must cover all its variables."""
     found, tested = [each.row for each in rows], sum(len(fold.test) for fold in study.folds)
-    if not events.subsample or not events.has_more:
+    if not (subsample := events.proper_subsample):
         return Measured(found, tested, [])
-    text = f"All figures but the yields are for {events.subsample.described()}."
+    text = f"All figures but the yields are for {subsample.described()}."
     if study.is_streamed:
-        subsample = replace(events.subsample, wanted=replace(events.subsample.wanted, definitions=definitions))
+        subsample = replace(subsample, wanted=replace(subsample.wanted, definitions=definitions))
         found, further = _extended(study, events, subsample, rows, progress)
         tested += further
         scope = "all the events" if len(study.folds) == study.fold_count else "the held-out share of all the events"

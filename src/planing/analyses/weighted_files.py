@@ -47,7 +47,7 @@ def write_files(
 ) -> Array:
     """`weights` and `factors` are those of the events in memory. Returns `class_sums` of all the others."""
     subsample, jobs, start = events.subsample, [], 0
-    every = subsample.stretches(None if copy else 8) if subsample and not subsample.is_all else ()
+    every = events.proper_subsample.stretches(None if copy else 8) if events.proper_subsample else ()
     stretches = {table: tuple(own) for table, own in itertools.groupby(every, lambda each: each.table)}
     for index, (origin, piece, path) in enumerate(zip(events.origins(), events.reader.pieces, paths, strict=True)):
         own, start = slice(start, start + piece.count), start + piece.count

@@ -107,12 +107,12 @@ def write_weights(
         )
     labels, classes = events.classes()
     sums = class_sums(labels, weights, factors, len(classes)) + others[[fitted.classes.index(name) for name in classes]]
-    if events.subsample and not events.subsample.is_all:
+    if subsample := events.proper_subsample:
         subject = "The notes and pictures are for" if planer else "The planer was fitted and checked on"
-        notes.append(Note("subsample", f"{subject} {events.subsample.described()}. All the events are weighted."))
+        notes.append(Note("subsample", f"{subject} {subsample.described()}. All the events are weighted."))
         notes = [note for note in notes if note.code != "zero-weights"]
         notes += [zero_weights(round(sums[:, -1].sum()))] if sums[:, -1].any() else []
-        weights = weights / events.subsample.chances
+        weights = weights / subsample.chances
     sources = events.sources()
     report = WeightsReport(
         variables=fitted.variables,

@@ -25,7 +25,7 @@ from planing.data.selection import (
     matching,
 )
 from planing.data.sources import adjusted, find_parts, joined, with_friends
-from planing.data.streaming import FIT_CELLS, FIT_EVENTS, Wanted
+from planing.data.streaming import FIT_CELLS, FIT_EVENTS, Subsample, Wanted
 from planing.data.subsampling import subsample
 from planing.data.syntax import check_name, mentioned, parse, split_definition
 from planing.data.tables import MAX_COLUMNS, Table
@@ -117,9 +117,9 @@ class Events:
         self.left_out: dict[str, str] = {}
 
     @property
-    def has_more(self) -> bool:
-        """Whether some selected events are not in the part that is held."""
-        return self.subsample is not None and not self.subsample.is_all
+    def proper_subsample(self) -> Subsample | None:
+        """The subsample, if it leaves out some of the selected events."""
+        return self.subsample if self.subsample and not self.subsample.is_all else None
 
     def variable_names(self, names: Names, *, globs: bool = False) -> list[str]:
         """Names or expressions, from text, a position or a list."""

@@ -71,10 +71,10 @@ def _gather(table: Any, runs: Any, places: Any) -> Any:
 def _table(examples: Examples) -> Array:
     rows, width = len(examples.weights), padded_width(examples.inputs)
     table = np.zeros((rows, width + len(examples.targets) + 2), np.float32)
-    for page in _slices(rows, max(_CELLS_AT_ONCE // width, 4096)):
+    for page in slices(rows, max(_CELLS_AT_ONCE // width, 4096)):
         columns, targets, weights = examples.columns(page), examples.targets[:, page], examples.weights[page]
         # In blocks that stay in the cache while they are turned.
-        for some in _slices(len(weights), max(2**15 // width, 128)):
+        for some in slices(len(weights), max(2**15 // width, 128)):
             part = table[page][some]
             part[:, : examples.inputs] = columns[:, some].T
             part[:, width] = 1
@@ -83,7 +83,7 @@ def _table(examples: Examples) -> Array:
     return table
 
 
-def _slices(rows: int, length: int) -> list[slice]:
+def slices(rows: int, length: int) -> list[slice]:
     return [slice(start, start + length) for start in range(0, rows, length)]
 
 

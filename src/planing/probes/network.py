@@ -11,7 +11,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.probes import kernels
-from planing.probes.batches import Batches, Examples, aligned, padded, padded_width
+from planing.probes.batches import Batches, Examples, aligned, padded, padded_width, slices
 from planing.probes.kernels import Controls, Layers, Loss, Matrices
 
 _CHECKPOINTS = 12
@@ -77,7 +77,7 @@ def _train_side_by_side(
     checkpoints = chunk * np.unique(np.ceil(np.linspace(0, recipe.steps // chunk, _CHECKPOINTS + 1)).astype(int))
     for steps in itertools.starmap(np.arange, itertools.pairwise(checkpoints)):
         controls = _controls(steps, strengths, recipe)
-        for some in (slice(start, start + chunk) for start in range(0, len(steps), chunk)):
+        for some in slices(len(steps), chunk):
             own = Controls(*(control[:, some] for control in controls))
             state = kernels.advance(state, batches.at(starts, steps[some]), own, loss=loss)
         losses = _losses(_outputs(state.average, held_back, len(validation.weights)), validation, loss)
