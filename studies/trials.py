@@ -12,6 +12,7 @@ from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
 from planing.data.loading import Events, Request
+from planing.data.sample import Feature
 from planing.probes.choice import BUILT_IN
 from planing.probes.problem import Problem
 from planing.probes.trained import Predictor, TrainedProbe, logits_of
@@ -35,7 +36,8 @@ class Audited(TrainedProbe):
 
     def fit(self, problem: Problem, repeats: Sequence[int]) -> Predictor:
         label, predictor = self.population["label"], self.probe.fit(problem, repeats)
-        features = [replace(feature, values=self.population[feature.name]) for feature in problem.features]
+        known = {name: Feature(name, values) for name, values in self.population.items()}
+        features = [feature.among(known) for feature in problem.features]
         (logits,) = logits_of(predictor, features, np.arange(len(label)))
         self.truths.append(weighted_auc(logits[1] - logits[0], label == 1, np.ones(len(label))))
         return predictor

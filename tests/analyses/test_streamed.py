@@ -195,18 +195,20 @@ def test_lists_are_streamed_and_copied(rng, tmp_path):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_small_process_with_heavy_events_is_not_missed(rng, seed):
+def test_a_small_process_with_heavy_events_is_not_missed(rng):
     def events(count, mean):
         return {"a": rng.normal(mean, 1, count)}
 
     light, heavy = (planing.Process(events(n, mean), str(n), cross_section=1) for n, mean in ((30_000, 0), (100, 2)))
-    data, options = {"other": [light, heavy], "signal": events(5000, 2)}, {**QUICK, "rng": seed}
-    streamed, whole = (planing.plane(data, **options | {"fit_events": most}) for most in (600, ROWS))
-    assert [each.events for each in streamed.yields] == [30_000, 100, 5000]
-    assert streamed.rows[0].best.auc == pytest.approx(whole.rows[0].best.auc, abs=0.003)
-    # A fit this small has the √2 for correlated folds, and the whole sample's does not.
-    assert streamed.rows[0].best.error == pytest.approx(2**0.5 * whole.rows[0].best.error, rel=0.1)
+    data, differences = {"other": [light, heavy], "signal": events(5000, 2)}, []
+    for seed in range(6):
+        streamed, whole = (planing.plane(data, **QUICK | {"fit_events": most}, rng=seed) for most in (600, ROWS))
+        assert [each.events for each in streamed.yields] == [30_000, 100, 5000]
+        differences.append(streamed.rows[0].best.auc - whole.rows[0].best.auc)
+        # A fit this small has the √2 for correlated folds, and the whole sample's does not.
+        assert streamed.rows[0].best.error == pytest.approx(2**0.5 * whole.rows[0].best.error, rel=0.1)
+    # The two deal the heavy events to the folds differently, which alone moves each difference by 0.0015.
+    assert np.sqrt(np.mean(np.square(differences))) < 0.003
 
 
 def test_truth_values_in_one_table_are_the_numbers_of_another(rng):

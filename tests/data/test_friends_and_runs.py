@@ -33,13 +33,13 @@ def folder(tmp_path, monkeypatch):
         ('col("genWeight") / 2', 2 / 80),
         ("half", 2 / 80),
         ("sign(genWeight)", 4 / 80),
-        (None, 4 / 100),
+        (None, 4 / 80),
     ],
 )
 def test_a_cross_section_uses_the_runs_tree(folder, weight, total):
     events = Events({"tt": Process("nano.root", cross_section=10)}, Request(define="half = sf * genWeight"))
     assert events.reader.weights(weight).sum() == pytest.approx(10 * total)
-    assert [note.code for note in events.notes()] == ["unused-weights"] * (weight is None) + ["normalised"]
+    assert [note.code for note in events.notes()] == ["file-weights"] * (weight is None) + ["normalised"]
 
 
 @pytest.mark.parametrize(

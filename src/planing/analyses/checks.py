@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from planing.data.columns import Array
+from planing.data.columns import Array, is_whole
 from planing.data.sample import Note, Sample
 from planing.runtime.errors import GiveawayError, listing
 
@@ -16,14 +16,15 @@ _ROWS_PER_CLASS = 4000
 
 def check_giveaways(sample: Sample, planed: Sequence[str], *, stop: bool) -> Iterator[Note]:
     """A variable that the user planes is one that they know about."""
-    members = [np.flatnonzero(sample.labels == label)[:_ROWS_PER_CLASS] for label in range(len(sample.classes))]
-    rows = np.concatenate(members)
-    labels = sample.labels[rows]
-    separated = {
-        feature.name: _separated_pairs(feature.values[rows], labels)
-        for feature in sample.inputs
-        if feature.name not in planed
-    }
+    # The rows of one unit can share a value that no other row has.
+    once = np.sort(np.unique(sample.units * len(sample.classes) + sample.labels, return_index=True)[1])
+    some = np.concatenate([once[sample.labels[once] == k][:_ROWS_PER_CLASS] for k in range(len(sample.classes))])
+    separated = {}
+    for feature in (feature for feature in sample.inputs if feature.name not in planed):
+        # Thousands of codes recur only in the whole sample.
+        is_code = is_whole(feature.values[some]) and len(np.unique(feature.values[some])) > _ROWS_PER_CLASS / 20
+        rows = once if is_code else some
+        separated[feature.name] = _separated_pairs(feature.values[rows], sample.labels[rows])
     every_pair = [name for name, pairs in separated.items() if all(pairs)]
     if every_pair and stop:
         raise GiveawayError(f"{_giveaway_sentence(every_pair)}, so a probe would learn nothing else", every_pair)

@@ -1,7 +1,9 @@
 """From the folds of one row to that row of the result."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +16,13 @@ from planing.results.rows import Closure, Convergence, Estimate, PairAuc, ProbeR
 from planing.runtime.errors import InputError
 from planing.stats.auc import Auc, Pair, combine, paired_error
 from planing.stats.tails import TAILS, Tail, combine_tails, fold_tail, in_tail
-from planing.stats.verdict import TRAINING_NOISE, Reading, closes, is_significant, is_significant_tail, judge
-from planing.stats.weights import correlation
-from planing.weighting.crossfit import FoldCheck, overlaps, worst_closure
+from planing.stats.verdict import REMAINS, TRAINING_NOISE, FormulaTest, Reading, Verdict, is_significant, is_significant_tail, judge
+from planing.stats.weights import balanced, correlation, effective_size, thin
+from planing.stats.information import Share, explained_share
+from planing.analyses.scope import differing_unseen
+from planing.weighting.closure import Checked, FoldCheck, checked
+
+_SHARED_ROWS = 200_000
 
 
 def unplaned_row(
@@ -58,38 +64,32 @@ def planed_row(
     checks: list[FoldCheck],
     processes: list[ProcessAuc],
 ) -> Row:
-    classes = study.sample.classes
-    kept, closure = overlaps(checks, study.sample), worst_closure(checks)
+    sample, classes = study.sample, study.sample.classes
+    found = checked(checks, sample, [sample.variables[name] for name in variables])
     every_auc = _aucs(folds, planed=True) if _is_measured(folds) else {}
     aucs = {key: auc for key, auc in every_auc.items() if key[0] != REREAD}
     tests = len(aucs) * study.sibling_tests
-    fewest = min(kept, key=lambda overlap: overlap.after)
-    verdict = judge(
-        _readings(folds, aucs, classes, tests),
-        closure,
-        fewest,
-        study.tolerance,
-        len(study.sample.inputs),
-        tests,
-    )
+    readings = _readings(folds, aucs, classes, tests)
+    formulas = None if any(is_significant(auc, tests) for auc in aucs.values()) else _formula_test(folds)
+    verdict = judge(readings, found.auc, found.fewest, study.tolerance, len(sample.inputs), tests, found.hole, formulas)
     probes = _probe_results(study, folds, aucs) if aucs else dict.fromkeys(study.probes, ProbeResult())
     if FROZEN in probes:
-        own = {key: auc for key, auc in aucs.items() if key[0] == FROZEN}
+        own = {key: auc for key, auc in every_auc.items() if key[0] in (FROZEN, REREAD)}
         readings = _readings(folds, own, classes, 2 * len(own) * study.sibling_tests)
-        found = frozen_verdict(readings, closure, fewest, study.tolerance, study.sibling_tests)
-        reread = [Estimate(auc.value, auc.error) for key, auc in every_auc.items() if key[0] == REREAD]
-        held = max(reread, key=lambda auc: auc.value, default=None)
-        probes[FROZEN] = replace(probes[FROZEN], verdict=found.word, reason=found.reason, limit=found.limit, held=held)
+        frozen = frozen_verdict(readings, found, study.tolerance, study.sibling_tests)
+        reread = [Estimate(auc.value, auc.error) for key, auc in own.items() if key[0] == REREAD]
+        probes[FROZEN] = replace(probes[FROZEN], held=max(reread, key=lambda auc: auc.value, default=None), **_said(frozen))
+        # What the model's score holds is in the data too.
+        if len(probes) == 1 or (frozen.word == REMAINS != verdict.word):
+            verdict = frozen
     row = Row(
         role,
         variables,
         probes,
-        verdict=verdict.word,
-        reason=verdict.reason,
-        limit=verdict.limit,
-        closure=Closure(closure.raw, closure.raw_error, closes(closure)) if closure else Closure(None, None, False),
-        effective_fraction={overlap.name: overlap.after / overlap.before for overlap in kept},
-        effective_events={overlap.name: overlap.after for overlap in kept},
+        **_said(verdict),
+        closure=as_closure(found),
+        effective_fraction={overlap.name: overlap.after / overlap.before for overlap in found.overlaps},
+        effective_events={overlap.name: overlap.independent or overlap.after for overlap in found.overlaps},
         processes=processes,
     )
     if not aucs:
@@ -99,6 +99,7 @@ def planed_row(
         nonlinear_gain=_nonlinear_gain(folds, aucs),
         unused=_unused(folds, every_auc),
         convergence=_convergence(folds, aucs),
+        share=None if verdict.limit is None else _share(study, folds, every_auc),
     )
     if "linear" in study.probes:
         pair = max((key for key in aucs if key[0] == "linear"), key=lambda key: aucs[key].value)[1]
@@ -110,11 +111,47 @@ def planed_row(
         assert fold.held_out
         weights[fold.rows] = fold.held_out.weights
     pictured = pictures.Pictured.of(study, weights)
-    row = replace(row, coverage=pictured.coverage(study.sample.variables[name] for name in variables))
+    row = replace(row, unseen=differing_unseen(sample, weights, variables), coverage=pictured.coverage(study.sample.variables[name] for name in variables))
     if role != "planed":
         return row
     distributions = pictured.distributions(pictures.features_of(study.sample))
     return replace(row, distributions=distributions, weight_distribution=pictured.factors())
+
+
+def as_closure(found: Checked) -> Closure:
+    return Closure(found.auc and found.auc.raw, found.auc and found.auc.raw_error, found.passed, found.hole)
+
+
+def _said(verdict: Verdict) -> dict[str, Any]:
+    return {"verdict": verdict.word, "cause": verdict.cause.value, "reason": verdict.reason, "limit": verdict.limit}
+
+
+def _share(study: Study, folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair], Auc]) -> Share | None:
+    # A frozen model's own score was not trained under the planing weights.
+    best = max((key for key in aucs if key[0] != FROZEN), key=lambda key: aucs[key].value)[0]
+    rows, sample = np.concatenate([fold.rows for fold in folds]), study.sample
+    variables = np.hstack([fold.variable_logits for fold in folds if fold.variable_logits is not None])
+    rest, labels = np.hstack([fold.logits[best] for fold in folds]), sample.labels[rows]
+    kept, weights = thin(balanced(sample.weights[rows], labels), _SHARED_ROWS, np.random.default_rng(0))
+    return explained_share(variables[:, kept], rest[:, kept], labels[kept], weights, sample.units[rows[kept]])
+
+
+def _formula_test(folds: Sequence[FoldResult]) -> FormulaTest | None:
+    """A difference of means sees a narrow bump that ranks do not. It is corrected as an AUC is."""
+    tested = [(fold, fold.formulas) for fold in folds if fold.formulas and fold.formulas.values.any()]
+    if not tested:
+        return None
+    total = variance = 0.0
+    for fold, formulas in tested:
+        assert fold.held_out
+        between, scores = fold.contests[0, 1], formulas.values
+        (expected,) = expected_given_variables(fold.held_out, [(between, scores)], is_smooth=False)
+        total += between.difference(scores - expected.values)[0]
+        # The plain error, since the corrected one collapses for a formula of the planed variables alone.
+        variance += float(np.square(between.difference(scores)[1], dtype=float).sum())
+    events = sum(effective_size(fold.contests[0, 1].weights) for fold, _ in tested)
+    significance = total / math.sqrt(variance) if variance else 0.0
+    return FormulaTest(tested[0][1].leading, significance, significance**2 / (2 * events))
 
 
 def _readings(

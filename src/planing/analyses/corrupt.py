@@ -13,13 +13,16 @@ from planing.analyses.corrupt_rows import as_label, is_several_inputs, laid_out,
 from planing.analyses.recording import recorded
 from planing.analyses.reproducing import reproduction
 from planing.corruption.fixed import Fixed, find_fixed
-from planing.corruption.judging import find_judge, named_metric
+from planing.corruption.judging import SELF_METRICS, find_judge, named_metric
 from planing.corruption.minimal import ONE_SIDED_95, MinimalSet, all_but, find_minimal_set
 from planing.corruption.modes import MODES, Constant, Mode, Shuffle, Uniform
-from planing.corruption.realism import NOTABLE, Realism
+from planing.corruption.realism import Realism
+from planing.corruption.quick_probe import compare_with_a_probe
+from planing.stats.verdict import NOTABLY_UNREAL
 from planing.corruption.rows import ScoredRows
 from planing.corruption.targets import Blocks, Selector, Target
 from planing.corruption.testbed import Measurement, Testbed
+from planing.data.columns import Array
 from planing.data.loading import Definitions, Events, Request
 from planing.data.selection import Names, as_names
 from planing.data.sources import Process, has_classes
@@ -27,7 +30,7 @@ from planing.models.base import KINDS
 from planing.models.loading import as_function, as_model
 from planing.models.matching import model_inputs
 from planing.models.running import Runner
-from planing.results.corruption import Confirmation, CorruptResult, CorruptRow
+from planing.results.corruption import Confirmation, CorruptResult, CorruptRow, QuickProbe
 from planing.results.corruption_summary import has_lead, summarise
 from planing.runtime.errors import InputError, listing, require_choice, require_count
 from planing.runtime.jobs import working
@@ -175,7 +178,7 @@ def corrupt(
         runner = Runner(adapted, table, encoder, batch_size)
         judge, names = find_judge(runner, labels, weights, metric, outputs, as_names(classes, positions=False))
         del labels
-        rows, slots, fingerprint = laid_out(table, judge, weights, groups, seed)
+        rows, slots, fingerprint, on_units = laid_out(events, table, judge, weights, groups, seed)
         testbed = Testbed(runner, judge, rows, untouched, _mode(mode, rows, untouched, selector, fill, seed), repeats)
         found = [
             _row("clean", None, testbed.of_outputs(judge.clean.raw)),
@@ -190,15 +193,21 @@ def corrupt(
         if is_ranking:
             found[2:] = sorted(found[2:], key=lambda row: -row.drop)
             tolerance = DEFAULT_TOLERANCE * abs(found[1].drop) if tolerance is None else tolerance
-            are_related = mode == "conditional" or any((row.unrealistic or 0) > NOTABLE for row in found)
+            are_related = mode == "conditional" or any((row.unrealistic or 0) > NOTABLY_UNREAL for row in found)
             if has_lead(found[1]):
                 minimal = find_minimal_set(testbed, slots, scrambled, tolerance, are_related=are_related)
             if minimal:
                 found.append(_experiment(testbed, realism, ("keep", _joined(minimal.members))))
+        # Sequences, and what is encoded, are beyond a quick probe.
+        is_comparable = judge.metric.name not in SELF_METRICS and all(each is None for each in (encode, fixed, padding))
+        quick = None
+        if is_comparable and has_lead(found[1]):
+            quick = _quick_probe(testbed, slots, scrambled if is_ranking else [], found, derive(seed, "probe"))
         notes = [
             *events.notes(),
+            *on_units,
             *runner.notes(judge.call, judge.clean.raw),
-            *corruption_notes(testbed, found, names, mode),
+            *corruption_notes(testbed, found, names, mode, quick),
         ]
 
     confirmation = _confirmation(minimal, tolerance) if minimal and tolerance is not None else None
@@ -215,7 +224,7 @@ def corrupt(
         inputs=table.names,
         events=len(rows),
         warnings=notes,
-        summary=summarise(found, judge.metric.name, confirmation, is_ranking=is_ranking),
+        summary=summarise(found, judge.metric.name, confirmation, quick, is_ranking=is_ranking),
         blocks={name: [table.names[cell] for cell in each.cells] for name, each in selector.blocks.items()},
         definitions=events.definitions,
         left_out=events.left_out,
@@ -239,6 +248,7 @@ def corrupt(
         sources=events.sources(),
         fingerprint=fingerprint,
         versions={name: version(name) for name in ("planing", "numpy")},
+        quick_probe=quick,
     )
 
 
@@ -300,6 +310,17 @@ def _joined(targets: Sequence[Target]) -> Target:
     names = [target.title for target in targets]
     cells = np.concatenate([np.empty(0, np.intp), *(target.cells for target in targets)])
     return Target(listing(names, 6) or "nothing", names, cells)
+
+
+def _quick_probe(
+    testbed: Testbed, slots: Array, ranked: Sequence[Target], rows: Sequence[CorruptRow], seed: int
+) -> QuickProbe | None:
+    """It is spared the inputs that the model is known to ignore, which could only mislead it."""
+    ignored = {row.title for row in rows if row.role == "scramble" and not (row.drop or row.drop_error)}
+    idle = [target.cells for target in ranked if target.title in ignored]
+    cells = np.setdiff1d(np.arange(len(testbed.rows.inputs.names)), np.concatenate([np.empty(0, np.intp), *idle]))
+    found = compare_with_a_probe(testbed, slots, cells, seed)
+    return QuickProbe(**vars(found), passed=found.passed) if found else None
 
 
 def _confirmation(minimal: MinimalSet, tolerance: float) -> Confirmation:

@@ -8,7 +8,10 @@ import numpy as np
 
 from planing.corruption.judge import Judge
 from planing.corruption.judging import SELF_METRICS
-from planing.corruption.rows import ScoredRows, inverse
+from planing.corruption.rows import ScoredRows
+from planing.data.units.evidence import inverse
+from planing.data.units.reading import read_numbering
+from planing.data.sample import Note, dependence_notes
 from planing.data.columns import Array, factorise, is_text
 from planing.data.containers import as_numpy
 from planing.data.folds import Layout, lay_out
@@ -67,19 +70,21 @@ def roles(events: Events, *, by_table: bool) -> tuple[Array | None, Array, Array
 
 
 def laid_out(
-    table: Inputs, judge: Judge, weights: Array, groups: Array | None, seed: int
-) -> tuple[ScoredRows, Array, str]:
-    """The rows, their slots, and a digest of them."""
+    events: Events, table: Inputs, judge: Judge, weights: Array, groups: Array | None, seed: int
+) -> tuple[ScoredRows, Array, str, list[Note]]:
+    """The rows, their slots, a digest of them, and notes on those that depend on each other."""
     cells = np.linspace(0, len(table.names) - 1, min(len(table.names), _HASHED_INPUTS)).astype(int)
     classes = np.zeros(len(weights), np.int8) if judge.classes is None else judge.classes
     ties = [weights] if is_text(judge.truth) or judge.truth.ndim > 1 else [weights, judge.truth]
-    layout = lay_out([table.column(cell) for cell in cells], classes, ties, groups, derive(seed, "rows"))
+    columns = {table.names[cell]: table.column(cell) for cell in cells}
+    layout = lay_out(columns, classes, ties, groups, read_numbering(events.reader), derive(seed, "rows"))
     if layout.units.max() + 1 < FEWEST_ROWS:
-        found = counted(layout.units.max() + 1, "distinct row" if groups is None else "group")
+        found = counted(layout.units.max() + 1, "independent event" if groups is None else "group")
         raise InputError(f"errors cannot be estimated from {found}; at least {FEWEST_ROWS} are needed")
     ranks = inverse(layout.order)
     units, slots = (each.astype(np.int32)[ranks] for each in (layout.units, layout.slots))
-    return ScoredRows(table, weights, units, layout.order.astype(np.int32)), slots, _fingerprint(layout, judge, weights)
+    rows = ScoredRows(table, weights, units, layout.order.astype(np.int32))
+    return rows, slots, _fingerprint(layout, judge, weights), list(dependence_notes(layout.dependence, units))
 
 
 def _fingerprint(layout: Layout, judge: Judge, weights: Array) -> str:

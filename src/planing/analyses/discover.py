@@ -20,8 +20,9 @@ from planing.analyses.plane import plane
 from planing.analyses.preparing import LIBRARIES, additions, check_tolerance, prepared_sample, row_notes, variable_steps
 from planing.analyses.recording import recorded
 from planing.analyses.reproducing import plane_command, reproduction
+from planing.analyses.scope import within_scope
 from planing.analyses.search import Search
-from planing.analyses.streamed import on_all_events
+from planing.analyses.streamed import is_streamable, on_all_events
 from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
@@ -30,11 +31,12 @@ from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
 from planing.data.syntax import mentioned
 from planing.discovery.formulas import as_text, describe
-from planing.discovery.kinematics import COMPONENTS, Kinematics, Particle, find_particles
+from planing.discovery.kinematics import COMPONENTS, MOST_PARTICLES, Kinematics, Particle, find_particles
 from planing.discovery.screening import compact
 from planing.discovery.survey import Grammar
 from planing.probes.choice import BUILT_IN, FROZEN, FrozenProbe
 from planing.results.discovery import BUDGET, NOTHING_HELPS, NOTHING_REMAINS, DiscoverResult, Variable, summarise
+from planing.results.summary import is_above_chance
 from planing.runtime.errors import InputError, require_choice, require_count
 from planing.runtime.jobs import run, working
 from planing.runtime.progress import progress_bar
@@ -42,7 +44,6 @@ from planing.runtime.seeds import Rng, as_seed
 from planing.stats.verdict import REMAINS, TOLERANCE
 
 GRAMMARS = ("all", "invariants", "none")
-MOST_PARTICLES = 100
 _SEARCH_ROWS = 400_000
 _THIRDS = 3
 """One third of the events is held out, and the search tests on one third of its own."""
@@ -176,7 +177,7 @@ def discover(
         fresh = (name for number in itertools.count(1) if (name := f"v{number}") not in taken)
         named = {text: next(fresh) for texts in kept for text in texts}
         planed = sample.variables | {name: replace(feature(text), name=name) for text, name in named.items()}
-        is_streamed = can_stream and events.proper_subsample is not None
+        is_streamed = can_stream and is_streamable(events, sample)
         final = replace(final, sample=replace(sample, variables=planed), is_streamed=is_streamed)
         definitions = events.definitions | {name: text for text, name in named.items()}
         added = [[named[text] for text in texts] for texts in kept if texts]
@@ -184,9 +185,11 @@ def discover(
         jobs = [*plan_rows(final, [], []), *(extensible_job(final, "planed", names) for names in steps)]
         measured = on_all_events(final, events, run(jobs, progress=progress), definitions, progress)
         rows = with_fewer_inputs(confirmed_by_pairs(final, measured.rows, progress), final.sample)
-    stopped = found.stopped
+    rows, stopped = within_scope(rows, sample, has_inputs=True), found.stopped
     # The held-out events can show what the search's own test was too small to.
-    if stopped == NOTHING_REMAINS and (rows[-1].frozen or rows[-1]).verdict == REMAINS:
+    last = rows[-1].frozen or rows[-1].best
+    is_left = (rows[-1].frozen or rows[-1]).verdict == REMAINS or (not steps and is_above_chance(last.auc, last.error))
+    if stopped == NOTHING_REMAINS and is_left:
         stopped = (
             BUDGET if len(named) + len(found.dropped) >= variables or time.monotonic() > deadline else NOTHING_HELPS
         )
@@ -277,6 +280,7 @@ def _search_study(final: Study, rows: Array) -> Study:
         probes=dict(probes),
         folds=[make_fold(sample.slots, 0, _THIRDS)],
         fold_count=_THIRDS,
+        scouts=False,
     )
 
 

@@ -15,10 +15,11 @@ from planing.models.loading import as_model
 from planing.models.matching import model_inputs
 from planing.models.outputs import AmbiguousClassesError, Outputs, check_kind, class_positions, recognised
 from planing.models.running import Runner
-from planing.probes.choice import FrozenProbe
+from planing.probes.choice import FROZEN, FrozenProbe
 from planing.runtime.errors import InputError, listing
 from planing.stats.auc import Auc, weighted_auc
-from planing.stats.verdict import EXPLAINED, REMAINS, Overlap, Reading, Verdict, judge
+from planing.stats.verdict import Cause, Reading, Verdict, judge
+from planing.weighting.closure import Checked
 
 _UNSEEN = "The model's AUCs hold only if it was not trained on these events."
 
@@ -106,17 +107,28 @@ def facing_up(auc: Auc) -> Auc:
 
 
 def frozen_verdict(
-    readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float, sibling_tests: int
+    readings: Sequence[Reading], checked: Checked, tolerance: float, sibling_tests: int
 ) -> Verdict:
-    upright = [replace(reading, auc=facing_up(reading.auc)) for reading in readings]
-    # Nothing is learned, so the number of inputs does not matter. Each pair is tested on both sides.
-    verdict = judge(upright, closure, overlap, tolerance, 1, 2 * max(len(readings), 1) * sibling_tests)
-    if verdict.word == EXPLAINED:
+    """From the score as it is, and as a probe reads it beside the planed variables."""
+    own = [reading for reading in readings if reading.probe == FROZEN]
+    # Little is learned, so the number of inputs does not matter. The score as it is, is tested on both sides.
+    tests = max(len(readings) + len(own), 1) * sibling_tests
+
+    def judged(some: Sequence[Reading]) -> Verdict:
+        named = (replace(each, probe=FROZEN, auc=facing_up(each.auc) if each.probe == FROZEN else each.auc) for each in some)
+        return judge(list(named), checked.auc, checked.fewest, tolerance, 1, tests, checked.hole)
+
+    verdict = judged(readings)
+    if verdict.cause is Cause.NOTHING_FOUND:
         reach = (verdict.limit or 1) - 0.5
         reason = f"The model no longer separates the classes: its AUC is within {reach:.3f} of 0.5 (95% limit)."
-    elif verdict.word == REMAINS and "small part" not in verdict.reason:
-        auc = max((reading.auc.value for reading in readings), key=lambda value: abs(value - 0.5))
+    elif verdict.cause is Cause.AUC and judged(own).cause is Cause.AUC:
+        auc = max((reading.auc.value for reading in own), key=lambda value: abs(value - 0.5))
         reason = f"The model still separates the classes{', but backwards' * (auc < 0.5)}, at an AUC of {auc:.3f}."
+    elif verdict.cause is Cause.AUC:
+        auc = max(reading.auc.value for reading in readings)
+        reason = f"The model's score still holds an AUC of {auc:.3f}, once the planed variables are taken out of it."
+        return replace(verdict, cause=Cause.HELD, reason=reason)
     else:
         reason = verdict.reason.replace("these probes can find", "the model separates").replace("model probe", "model")
     return replace(verdict, reason=reason)

@@ -11,7 +11,7 @@ from planing.data.columns import Array, factorise, is_missing, is_text
 from planing.data.fourvectors import find_four_vectors
 from planing.data.gathering import open_parts
 from planing.data.jagged import Jagged
-from planing.data.selection import is_bookkeeping
+from planing.data.review import is_default_input
 from planing.data.sources import find_parts, with_friends
 from planing.data.tables import Table
 from planing.results.inspection import ColumnInfo, FourVectorInfo, Inspection
@@ -60,7 +60,7 @@ def inspect(data: Any, *, friend: Any = None) -> Inspection:
         four_vectors=vectors,
         examined_rows=head.rows,
         files={table.title: table.rows for table in tables},
-        weight=first.own_weight,
+        weight=first.default_weight,
         warnings=notes,
         friends=[name for table in tables for name in table.friends],
         reproduce=reproduction("inspect", inspect, {"data": data, "friend": friend}),
@@ -87,5 +87,5 @@ def _described(table: Table, name: str) -> ColumnInfo:
         categories=len(levels) or None,
         examples=levels[:_SHOWN_VALUES],
         longest=int(found.counts.max(initial=0)) if isinstance(found, Jagged) else None,
-        default_input=not (is_list or is_bookkeeping(name) or name in table.passed_over),
+        default_input=not is_list and name not in table.passed_over and is_default_input(name, values),
     )

@@ -11,7 +11,7 @@ from planing.data.folds import Dealt, Fold
 from planing.data.sample import Feature, by_content, names_of
 from planing.probes.custom import CustomProbe
 from planing.probes.deep import fit_network_mean
-from planing.probes.network import class_losses
+from planing.probes.losses import class_losses
 from planing.probes.problem import Probe, Problem
 from planing.probes.trained import Predictor, TrainedProbe, logits_of
 from planing.probes.trees import fit_tree_mean
@@ -20,6 +20,8 @@ from planing.stats.auc import Contest, FoldAuc, Pair, all_contests, fold_auc, ra
 from planing.stats.tails import TAILS, FoldTail, fold_tail, in_tail
 from planing.stats.weights import balanced
 from planing.weighting.crossfit import Weighted
+from planing.scouting.scout import FormulaScore
+from planing.weighting.matching import Matching
 from planing.weighting.model import WeightModel
 
 EFFICIENCIES = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
@@ -31,8 +33,19 @@ class Trained:
     logits: Array
     """Of the test rows, with shape (repeats, classes, rows)."""
     predictor: Predictor | None = None
-    inputs: Sequence[str] = ()
-    """In the predictor's order."""
+    inputs: Sequence[Feature] = ()
+    """In the predictor's order, and without their values."""
+
+
+@dataclass(frozen=True)
+class Further:
+    """What one fold's probes get beside the inputs."""
+
+    leads: tuple[Feature, ...] = ()
+    variables: tuple[Feature, ...] = ()
+    formulas: FormulaScore | None = None
+    """Of the test rows."""
+    is_faint: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class HeldOut:
     turns: Array
     """Numbers each unit within its class, which is how the rows are split again."""
     seed: int
+    matching: Matching | None = None
 
 
 @dataclass(frozen=True)
@@ -80,25 +94,31 @@ class FoldResult:
     held_out: HeldOut | None = None
     contests: dict[Pair, Contest] = field(default_factory=dict)
     logits: dict[str, Array] = field(default_factory=dict)
+    variable_logits: Array | None = None
+    formulas: FormulaScore | None = None
 
 
 def train(
-    weighted: Weighted, probe: Probe, features: tuple[Feature, ...], repeats: Sequence[int], reusable: bool = False
+    weighted: Weighted, probe: Probe, features: tuple[Feature, ...], further: Further | None, repeats: Sequence[int], reusable: bool
 ) -> Trained:
     problem = weighted.problem
     if not problem.is_trainable:
         return Trained(np.zeros((len(repeats), problem.classes, len(problem.fold.test))))
     # Only a user's own classifier can depend on which column is which.
     features = features if isinstance(probe, CustomProbe) else by_content(features)
-    problem = replace(problem, features=features, seed=derive(problem.seed, "probe"))
+    further, inputs = further or Further(), len(features)
+    features += (*further.variables, *further.leads)
+    # Networks that see the inputs, the leads, and both make different mistakes on a faint signal.
+    views = (range(len(features) - len(further.leads)), range(inputs, len(features)), range(len(features)))
+    problem = replace(problem, features=features, seed=derive(problem.seed, "probe"), views=views * further.is_faint)
     if not (reusable and isinstance(probe, TrainedProbe)):
         return Trained(probe.logits(problem, repeats))
     predictor = probe.fit(problem, repeats)
-    return Trained(logits_of(predictor, features, problem.fold.test), predictor, names_of(features))
+    return Trained(logits_of(predictor, features, problem.fold.test), predictor, [each.take(np.arange(0)) for each in features])
 
 
 def measure(
-    weighted: Weighted, dealt: Dealt, probes: Mapping[str, Probe], trained: Mapping[str, Sequence[Trained]]
+    weighted: Weighted, dealt: Dealt, probes: Mapping[str, Probe], trained: Mapping[str, Sequence[Trained]], further: Further | None = None,
 ) -> FoldResult:
     problem, rows = weighted.problem, weighted.problem.fold.test
     labels = problem.labels[rows]
@@ -108,8 +128,10 @@ def measure(
         weights=balanced(problem.weights[rows], labels),
         turns=(dealt.slots[rows] // dealt.folds % 16).astype(np.int8),
         seed=problem.seed,
+        matching=weighted.matching,
     )
-    contests = all_contests(labels, held_out.weights, dealt.units[rows], problem.classes)
+    units = weighted.matching.units(dealt.units[rows]) if weighted.matching else dealt.units[rows]
+    contests = all_contests(labels, held_out.weights, units, problem.classes)
     if not contests or not problem.is_trainable:
         return FoldResult()
     networks = {name: np.concatenate([each.logits for each in parts]) for name, parts in trained.items()}
@@ -130,7 +152,7 @@ def measure(
         tails = [fold_tail(in_tail(ranks, *tail), tail[1], between) for tail in TAILS if held_out.variables]
         kept_ranks = ranks.astype(np.float32) if held_out.variables else None
         readings[name, pair] = FoldReading(auc, singles, roc_curve(ranking, EFFICIENCIES), kept_ranks, tails)
-        if trained[name][0].predictor and dealt.chances is not None:
+        if trained[name][0].predictor and dealt.chances is not None and not weighted.matching:
             weights, chances = (each[rows[between.rows]] for each in (problem.weights, dealt.chances))
             gauges[name, pair] = gauge(between.scores(logits[name]), ranking, between, weights, chances, own)
     truth = labels == np.arange(problem.classes)[:, None]
@@ -140,13 +162,24 @@ def measure(
     models = FoldModels(weighted.model, names_of(problem.features), bare, gauges) if gauges else None
     if not held_out.variables:
         return FoldResult(readings, bits, models)
-    return FoldResult(readings, bits, models, rows, held_out, contests, logits)
+    return FoldResult(readings, bits, models, rows, held_out, contests, logits, weighted.logits, further.formulas if further else None)
 
 
 def expected_given_variables(
     held_out: HeldOut, targets: Sequence[tuple[Contest, Array]], *, is_smooth: bool
 ) -> list[Expected]:
     """The weighted mean of each target given the planed variables, each half of the rows fitted on the other."""
+    if not (matching := held_out.matching):
+        return _fitted_means(held_out, targets, is_smooth=is_smooth)
+    others = tuple(each for each in held_out.variables if each.name not in matching.variables)
+    fitted = _fitted_means(replace(held_out, variables=others), targets, is_smooth=is_smooth)
+    return [
+        replace(own, values=own.values + matching.means(between.rows, between.weights, values - own.values))
+        for own, (between, values) in zip(fitted, targets, strict=True)
+    ]
+
+
+def _fitted_means(held_out: HeldOut, targets: Sequence[tuple[Contest, Array]], *, is_smooth: bool) -> list[Expected]:
     if not targets:
         return []
     table = np.full((len(targets), len(held_out.labels)), np.nan, np.float32)
@@ -166,7 +199,7 @@ def expected_given_variables(
         fold = Fold(*map(np.flatnonzero, (is_seen & ~is_validation, is_validation, ~is_seen)))
         seed = derive(held_out.seed, "correction", half)
         problem = Problem(held_out.variables, held_out.labels, held_out.labels.max() + 1, sizes, fold, seed)
-        if not problem.is_trainable:
+        if not (problem.features and problem.is_trainable):
             continue
         if is_smooth:
             network = fit_network_mean(problem, table)

@@ -69,7 +69,7 @@ def _revised(row: Row, pair_rows: Sequence[Row]) -> Row:
 def _merged(joint: ProbeResult, alone: ProbeResult) -> ProbeResult:
     """A probe's result on one pair, with its other pairs from the joint study."""
     if not alone.pairs:
-        return replace(joint, verdict=alone.verdict, reason=alone.reason, limit=alone.limit)
+        return replace(joint, verdict=alone.verdict, cause=alone.cause, reason=alone.reason, limit=alone.limit)
     return replace(alone, pairs=[alone.pairs[0] if p.classes == alone.pairs[0].classes else p for p in joint.pairs])
 
 
@@ -88,6 +88,7 @@ def _with_worst_pair(row: Row, pair_rows: Sequence[Row]) -> Row:
         verdict=worst.verdict,
         reason=_on_their_own(worst, worst.reason),
         limit=worst.limit,
+        cause=worst.cause,
         nonlinear_gain=worst.nonlinear_gain,
         unused=worst.unused,
         correlations=worst.correlations,

@@ -4,11 +4,11 @@ A job is given only what its result depends on, so that the cache knows it again
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from planing.analyses import processes
 from planing.analyses.conclude import planed_row, unplaned_row
-from planing.analyses.measure import measure, train
+from planing.analyses.measure import Further, measure, train
 from planing.analyses.streamed import Extensible, extensible
 from planing.analyses.study import Study
 from planing.data.sample import Feature, names_of
@@ -17,7 +17,16 @@ from planing.probes.kernels import on_accelerator
 from planing.probes.problem import Probe
 from planing.runtime.graph import Job
 from planing.runtime.jobs import shares_of
-from planing.weighting.crossfit import check, weigh
+from planing.weighting.closure import check
+from planing.weighting.crossfit import Weighted, weigh_for_probes
+from planing.scouting.scout import Scouted, further_inputs, scout
+from planing.data.columns import Array
+import numpy as np
+
+
+_SCOUTED = {True: ("deep", "trees"), False: ("trees",)}
+"""By whether the row is planed. Before planing, the network shows what can be learned from the inputs as they are,
+which the saturation check asks."""
 
 
 def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[list[str]]) -> list[Job]:
@@ -26,7 +35,8 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
     inputs = names_of(sample.inputs)
     retrained = {name: probe for name, probe in study.probes.items() if name != FROZEN}
     unweighted = _weigh_jobs(study, (), "all inputs")
-    baseline = fold_jobs(study, "all inputs", sample.inputs, unweighted, study.probes)
+    leads = _lead_jobs(study, "all inputs", sample.inputs, unweighted)
+    baseline = fold_jobs(study, "all inputs", sample.inputs, unweighted, study.probes, leads)
 
     def unplaned(role: str, names: list[str], folds: list[Job], *others: list[Job]) -> Job:
         return Job(extensible, Job(unplaned_row, study, role, names, folds, *others), folds, kept=True)
@@ -40,12 +50,13 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
         title = ", ".join(names)
         if retrained:
             if len(extra) > len(last_extra):
-                folds = fold_jobs(study, f"inputs plus {title}", sample.inputs + extra, unweighted, retrained)
+                folds = fold_jobs(study, f"inputs plus {title}", sample.inputs + extra, unweighted, retrained, leads)
                 last_extra, last_saturation = extra, unplaned("saturation", names, folds, baseline)
                 rows.append(last_saturation)
             else:
                 rows.append(Job(_repeated_saturation, last_saturation, names))
-            rows.append(unplaned("alone", names, fold_jobs(study, f"{title} alone", variables, unweighted, retrained)))
+            own = _lead_jobs(study, f"{title} alone", variables, unweighted)
+            rows.append(unplaned("alone", names, fold_jobs(study, f"{title} alone", variables, unweighted, retrained, own)))
         rows.append(extensible_job(study, "planed", names))
     return rows + [extensible_job(study, "each", names) for names in candidates]
 
@@ -72,8 +83,12 @@ def _planed_jobs(study: Study, role: str, names: list[str]) -> tuple[Job, list[J
     variables = tuple(study.sample.variables[name] for name in names)
     title = f"planed in {', '.join(names)}"
     weighted = _weigh_jobs(study, variables, title)
-    folds = fold_jobs(study, title, study.sample.inputs, weighted, probes_after_planing(study, variables), kept=True)
-    checks = [Job(check, fold, study.sample.units, title=title, kept=True) for fold in weighted]
+    inputs = study.sample.inputs
+    # What is left often depends on the planed variables. Those that the inputs determine add no information.
+    derived = tuple(each for each in variables if each.is_of_inputs and each.name not in names_of(inputs))
+    leads = _lead_jobs(study, title, inputs, weighted, derived)
+    folds = fold_jobs(study, title, inputs, weighted, probes_after_planing(study, variables), leads, kept=True)
+    checks = [Job(check, fold, title=title, kept=True) for fold in weighted]
     comparisons = processes.comparisons(study.sample) if role == "planed" else ()
     by_process = [Job(processes.process_auc, study, variables, each, folds, title=title) for each in comparisons]
     return Job(planed_row, study, role, names, folds, checks, by_process, title=title), folds
@@ -88,7 +103,49 @@ def probes_after_planing(study: Study, variables: tuple[Feature, ...]) -> dict[s
 
 def _weigh_jobs(study: Study, variables: tuple[Feature, ...], title: str) -> list[Job]:
     scheme = study.scheme(len(variables))
-    return [Job(weigh, study.problem(variables, fold), scheme, title=title) for fold in range(len(study.folds))]
+    return [Job(weigh_for_probes, study.problem(variables, fold), scheme, title=title) for fold in range(len(study.folds))]
+
+
+@dataclass(frozen=True)
+class _Leads:
+    probes: Sequence[str]
+    folds: list[Job]
+    """Each gives a `Further`."""
+
+
+def _lead_jobs(
+    study: Study, title: str, features: tuple[Feature, ...], folds: list[Job], derived: tuple[Feature, ...] | None = None
+) -> _Leads | None:
+    """Each half of the folds takes its leads from the rows that none of them tests. Only a planed row has `derived`."""
+    probes = [name for name in _SCOUTED[derived is not None] if name in study.probes]
+    if not probes or study.paper or not study.scouts:
+        return None
+    jobs = []
+    for half in filter(len, np.array_split(np.arange(len(folds)), 2)):
+        is_free = np.ones(len(study.sample.labels), bool)
+        for index in half:
+            is_free[study.folds[index].test] = False
+        scouted = Job(_scouted, folds[half[0]], (*features, *(derived or ())), is_free, title=title)
+        jobs += [Job(_further, folds[index], scouted, features, derived, title=title) for index in half]
+    return _Leads(probes, jobs)
+
+
+def _scouted(weighted: Weighted, features: tuple[Feature, ...], is_free: Array) -> Scouted:
+    return scout(weighted.problem, features, np.flatnonzero(is_free))
+
+
+def _further(
+    weighted: Weighted, scouted: Scouted, features: tuple[Feature, ...], derived: tuple[Feature, ...] | None
+) -> Further:
+    problem = weighted.problem
+    if not problem.is_trainable:
+        return Further()
+    leads = further_inputs(problem, scouted)
+    if derived is None or not scouted.curves:
+        return Further(leads, derived or ())
+    tested = [each.take(problem.fold.test) for each in (*features, *derived)]
+    formulas = scouted.on(tested) if problem.classes == 2 else None
+    return Further(leads, derived, formulas, scouted.is_faint and bool(leads))
 
 
 def fold_jobs(
@@ -97,19 +154,21 @@ def fold_jobs(
     features: tuple[Feature, ...],
     folds: list[Job],
     probes: dict[str, Probe],
+    leads: _Leads | None = None,
     *,
     kept: bool = False,
 ) -> list[Job]:
     """A fold that is `kept` holds all that was trained for it, which then need not be kept apart."""
     batches = [range(study.repeats)] if on_accelerator() else shares_of(study.repeats, beside=len(folds))
     jobs = []
-    for weighted in folds:
-        trained = {
-            name: [
-                Job(train, weighted, probe, features, batch, study.is_streamed, title=title, kept=not kept)
+    for index, weighted in enumerate(folds):
+        trained = {}
+        for name, probe in probes.items():
+            further = leads.folds[index] if leads and name in leads.probes else None
+            trained[name] = [
+                Job(train, weighted, probe, features, further, batch, study.is_streamed, title=title, kept=not kept)
                 for batch in (batches if probe.is_random else [(0,)])
             ]
-            for name, probe in probes.items()
-        }
-        jobs.append(Job(measure, weighted, study.dealt, probes, trained, title=title, kept=kept))
+        further = leads.folds[index] if leads and kept else None
+        jobs.append(Job(measure, weighted, study.dealt, probes, trained, further, title=title, kept=kept))
     return jobs

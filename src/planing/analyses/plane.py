@@ -19,8 +19,9 @@ from planing.analyses.preparing import (
 )
 from planing.analyses.recording import recorded
 from planing.analyses.reproducing import reproduction
+from planing.analyses.scope import within_scope
 from planing.analyses.sculpting import sculpting
-from planing.analyses.streamed import on_all_events
+from planing.analyses.streamed import is_streamable, on_all_events
 from planing.analyses.study import Study
 from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
@@ -190,13 +191,14 @@ def plane(
         tolerance=tolerance,
         paper=paper,
         seed=seed,
-        is_streamed=can_stream and events.proper_subsample is not None,
+        is_streamed=can_stream and is_streamable(events, sample),
     )
 
     with working(cache=cache, scheduler=scheduler):
         found = run(plan_rows(study, steps, candidates), progress=progress)
         measured = on_all_events(study, events, found, events.definitions, progress)
         rows = confirmed_by_pairs(study, measured.rows, progress)
+    rows = within_scope(rows, sample, has_inputs=list(chosen) != [FROZEN])
     rows = _with_candidates_ranked(with_fewer_inputs(rows, sample))
     return PlaneResult(
         classes=list(sample.classes),

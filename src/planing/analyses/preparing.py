@@ -7,13 +7,14 @@ from typing import Any
 from planing.analyses import checks
 from planing.analyses.frozen import Frozen, from_model, from_score
 from planing.data.loading import Events
-from planing.data.sample import Note, Sample
-from planing.data.selection import NOT_PLAIN, Names, as_names, is_bookkeeping
+from planing.data.sample import Note, Sample, dependence_notes
+from planing.data.selection import Names, as_names
 from planing.models.base import KINDS
 from planing.results.rounding import with_error
 from planing.results.rows import Row
 from planing.results.summary import is_notable, spoken
 from planing.runtime.errors import InputError, listing, require_choice
+from planing.stats.verdict import closure_failure
 from planing.weighting.warnings import check_weights
 
 LIBRARIES = ("planing", "jax", "lightgbm", "numpy")
@@ -71,17 +72,17 @@ def prepared_sample(
     sample = events.sample(list(dict.fromkeys([*planed, *others])), seed=seed, folds=folds)
     notes = [
         *events.notes(),
+        *dependence_notes(sample.dependence, sample.units),
         *checks.check_giveaways(sample, planed, stop=not as_names(events.request.inputs)),
         *checks.check_lookalikes(sample),
         *check_weights(sample, planed),
     ]
-    lists = [name for name, reason in events.left_out.items() if reason == NOT_PLAIN and not is_bookkeeping(name)]
-    if lists and not as_names(events.request.inputs) and not events.tables[0].own_weight:
+    if lists := sample.unseen.unreadable:
         example = f"'{lists[0]}[0]'"
         notes.append(
             Note(
                 "lists-left-out",
-                f"No probe sees the lists {listing(lists, 4)}. Take objects from them with --inputs, as in {example}.",
+                f"No probe sees {listing(lists, 4)}. Take objects from lists with --inputs, as in {example}.",
             )
         )
     frozen = from_score(sample) if sample.score else None
@@ -101,5 +102,5 @@ def row_notes(rows: Sequence[Row]) -> Iterator[Note]:
                 f"{names}, or the probe has not learned all that they hold, and may miss things after planing too.",
             )
         if row.closure and row.closure.auc is not None and not row.closure.passed:
-            auc = with_error(row.closure.auc, row.closure.error)
-            yield Note("closure-failed", f"After planing, {names} alone can still separate the classes (AUC {auc}).")
+            failure = closure_failure(row.closure.auc, row.closure.region)
+            yield Note("closure-failed", f"The weights for {names} do not close: {failure}.")

@@ -12,7 +12,7 @@ from planing.data.sample import Feature, Sample
 from planing.data.streaming import Subsample
 from planing.results.rows import Estimate, ProcessAuc, Yield
 from planing.stats.auc import combine
-from planing.weighting.crossfit import weigh
+from planing.weighting.crossfit import weigh_for_probes
 
 
 def yields(sample: Sample, subsample: Subsample | None = None) -> list[Yield]:
@@ -61,7 +61,7 @@ def process_auc(
                 study.problem(variables, index), labels=is_own.astype(np.int8), classes=2, weights=weights
             )
             logits = {name: [Trained(values[None, [other, label]])] for name, values in fold.logits.items()}
-            results.append(measure(weigh(problem, scheme), study.dealt, study.probes, logits))
+            results.append(measure(weigh_for_probes(problem, scheme), study.dealt, study.probes, logits))
     aucs = {}
     if len(results) == len(folds) and all(result.contests for result in results):
         for name in study.probes:

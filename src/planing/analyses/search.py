@@ -20,6 +20,7 @@ from planing.probes.choice import FROZEN, FrozenProbe, RereadProbe
 from planing.results.discovery import BUDGET, NO_OVERLAP_LEFT, NOTHING_HELPS, NOTHING_REMAINS, RunnerUp, Step
 from planing.runtime.jobs import run
 from planing.runtime.seeds import derive
+from planing.stats.verdict import FAINTEST
 from planing.stats.weights import balanced, thin
 
 _SCREENED_ROWS = 100_000
@@ -28,8 +29,6 @@ _ALIKE = 0.98
 _CLOSE = 0.97
 _NEEDLESS_RIVALS = 0.05
 """The chance of adding a close rival that holds nothing more, which does little harm."""
-_FAINTEST = 1e-4
-"""Information, in nats, that is worth an AUC of about 0.508."""
 
 
 @dataclass(frozen=True)
@@ -79,13 +78,14 @@ class Search:
                 for each in current.variables
             ]
             survey = Survey(screen, replace(self.grammar(rows), planed=planed), self.deadline)
-            candidates = [each for each in survey.candidates() if each.screened.information > _FAINTEST]
-            if len(current.variables) - len(given) >= self.most_variables:
+            candidates = [each for each in survey.candidates() if each.screened.information > FAINTEST]
+            room = self.most_variables - len(current.variables) + len(given)
+            if not room:
                 stopped, tried = BUDGET if candidates or current.remains else NOTHING_REMAINS, tried + survey.tried
                 break
             # A close rival is a simpler repair than whatever the grammar builds to imitate it.
             amendments = self._amendments(rivals, current, rows, screen)
-            choice = None
+            choice, is_cut_short = None, False
             if amendments and (not candidates or amendments[0].merit > 0.5 * candidates[0].screened.information):
                 choice = self._choose(current, amendments)
             if choice is None:
@@ -93,10 +93,12 @@ class Search:
             else:
                 candidates = amendments
             if choice is None and current.remains:
-                choice = self._choose(current, candidates := survey.joint_candidates())
+                joint = survey.joint_candidates()
+                choice = self._choose(current, candidates := [each for each in joint if len(each.parts) <= room])
+                is_cut_short = len(candidates) < len(joint)
             tried += survey.tried
             if choice is None:
-                is_cut_short = time.monotonic() > self.deadline
+                is_cut_short = is_cut_short or time.monotonic() > self.deadline
                 stopped = BUDGET if is_cut_short else NOTHING_HELPS if current.remains else NOTHING_REMAINS
                 break
             winner, trials = choice
@@ -175,7 +177,7 @@ class Search:
                 alike = [each for each in others if likeness(normal_ranks(values), normal_ranks(each)) > 0.9]
                 own = screen.single(values)
                 adds = any(screen.beyond(values, each).significance > 1.645 for each in alike)
-                if not adds and (own.significance < 3.5 or own.information < _FAINTEST):
+                if not adds and (own.significance < 3.5 or own.information < FAINTEST):
                     current, dropped = trial, [*dropped, text]
         return dropped
 

@@ -12,9 +12,10 @@ from planing.analyses.gauges import CELLS, auc_of, tallied
 from planing.analyses.measure import FoldModels, FoldResult
 from planing.analyses.study import Study
 from planing.data.columns import Array
-from planing.data.folds import content_hashes, mix
+from planing.data.hashing import content_hashes, mix
 from planing.data.loading import Events
-from planing.data.sample import Feature, Note, names_of
+from planing.data.sample import Feature, Note, Sample, by_content, names_of
+from planing.data.precision import Rounding
 from planing.data.streaming import Stretch, Subsample, group_keys
 from planing.data.tables import Table
 from planing.data.windows import Origin
@@ -23,7 +24,7 @@ from planing.results.rows import PairAuc, Row
 from planing.runtime.graph import Job
 from planing.runtime.jobs import run
 from planing.stats.auc import Auc, Pair, combine
-from planing.stats.verdict import REMAINS, UNRESOLVED, Overlap, Reading, is_significant, judge
+from planing.stats.verdict import UNRESOLVED, Cause, Overlap, Reading, judge
 
 _SUMMED_AT_ONCE = 16
 Key = tuple[str, Pair]
@@ -56,6 +57,7 @@ class _Reading:
     classes: Sequence[str]
     levels: dict[str, tuple[str, ...] | None]
     inputs: list[str]
+    roundings: list[Rounding]
     fold_count: int
     tested: list[int]
     """The folds that have models. The others' events are left out, or the subsample's own would count too little."""
@@ -78,6 +80,11 @@ class Measured:
     notes: list[Note]
 
 
+def is_streamable(events: Events, sample: Sample) -> bool:
+    """A further event must be tested in the fold of its unit, which only a group or its own inputs can tell."""
+    return events.proper_subsample is not None and sample.dependence.are_copies
+
+
 def on_all_events(
     study: Study, events: Events, rows: Sequence[Extensible], definitions: Mapping[str, str], progress: bool | None
 ) -> Measured:
@@ -86,6 +93,8 @@ def on_all_events(
     if not (subsample := events.proper_subsample):
         return Measured(found, tested, [])
     text = f"All figures but the yields are for {subsample.described()}."
+    if not study.sample.dependence.are_copies:
+        text += " The others may depend on those, so they are not measured unless --group says which belong together."
     if study.is_streamed:
         subsample = replace(subsample, wanted=replace(subsample.wanted, definitions=definitions))
         found, further = _extended(study, events, subsample, rows, progress)
@@ -121,7 +130,7 @@ def _extended(
     count, summed = run(jobs, progress=progress)[0]
     tallies = dict(zip((id(each.folds) for each in distinct), summed, strict=True))
     revised = [
-        _revised(study, each.row, _pooled(each, tallies[id(each.folds)]), each.aucs) if each.folds else each.row
+        _revised(study, each.row, _pooled(each, tallies[id(each.folds)])) if each.folds else each.row
         for each in rows
     ]
     return revised, count
@@ -130,7 +139,7 @@ def _extended(
 def _reading(study: Study, events: Events) -> _Reading:
     sample, group = study.sample, events.request.group
     if group is None:
-        keys = _content_keys(sample.inputs)
+        keys = _content_keys(by_content(sample.inputs))
     else:
         keys = group_keys(events.reader.role("group", group))[sample.order]
     folds = (sample.slots % study.fold_count).astype(np.int8)
@@ -139,7 +148,8 @@ def _reading(study: Study, events: Events) -> _Reading:
     own[places[folds != own[places]]] = -1
     levels = {feature.name: feature.levels for feature in (*sample.inputs, *sample.variables.values())}
     tested = [int(folds[fold.test[0]]) for fold in study.folds]
-    return _Reading(sample.classes, levels, names_of(sample.inputs), study.fold_count, tested, distinct, own)
+    inputs, roundings = names_of(by_content(sample.inputs)), events.reader.roundings
+    return _Reading(sample.classes, levels, inputs, roundings, study.fold_count, tested, distinct, own)
 
 
 def _content_keys(inputs: Sequence[Feature]) -> Array:
@@ -157,6 +167,7 @@ def _in_turn(
 def _tallies(table: Table, stretch: Stretch, reading: _Reading, models: Sequence[list[FoldModels]]) -> Tallies:
     window, rest = stretch.read(table, list(reading.levels))
     labels, weights, groups = window.labels(reading.classes)[rest], window.weights()[rest], window.groups()
+    window.reader.round(reading.roundings)
     features = {name: window.feature(name, levels, rest) for name, levels in reading.levels.items()}
     rows = stretch.start + window.kept[rest]
     del window
@@ -178,7 +189,7 @@ def _fold_tallies(models: FoldModels, features: dict[str, Feature], labels: Arra
         weights = weights * models.weights.factors(variables, labels).planing
     logits = {
         name: np.concatenate(
-            [logits_of(each.predictor, [features[n] for n in each.inputs], rows) for each in parts if each.predictor]
+            [logits_of(each.predictor, [one.among(features) for one in each.inputs], rows) for each in parts if each.predictor]
         ).mean(axis=0)
         for name, parts in models.probes.items()
     }
@@ -224,7 +235,7 @@ def _scatter(aucs: Array, *, is_planed: bool) -> float:
     return math.inf if is_planed else 0.0
 
 
-def _revised(study: Study, row: Row, aucs: dict[Key, Auc], before: dict[Key, Auc]) -> Row:
+def _revised(study: Study, row: Row, aucs: dict[Key, Auc]) -> Row:
     classes, probes = study.sample.classes, dict(row.probes)
     for name, probe in row.probes.items():
         pairs = [
@@ -237,14 +248,14 @@ def _revised(study: Study, row: Row, aucs: dict[Key, Auc], before: dict[Key, Auc
             probe, auc=best.auc, corrected_auc=best.auc, raw_auc=best.raw_auc, error=best.error, pairs=pairs
         )
     row = replace(row, probes=probes)
-    # Failed weights, and a small part of a class that a probe picks out, are judged on the subsample alone.
-    is_in_a_tail = row.verdict == REMAINS and not any(is_significant(auc, len(before)) for auc in before.values())
-    if row.limit is None or is_in_a_tail or not row.closure or row.closure.auc is None or row.closure.error is None:
+    # Failed weights, and what shows in no AUC, are judged on the subsample alone.
+    is_settled = row.limit is None or row.cause in (Cause.TAIL, Cause.FORMULA)
+    if is_settled or not row.closure or row.closure.auc is None or row.closure.error is None:
         return row
     closure = Auc(row.closure.auc, row.closure.error, row.closure.auc, row.closure.error, 0.0)
     fewest = min(row.effective_events, key=row.effective_events.__getitem__)
     after = row.effective_events[fewest]
     readings = [Reading(name, (classes[pair[0]], classes[pair[1]]), auc) for (name, pair), auc in aucs.items()]
     overlap = Overlap(fewest, after / row.effective_fraction[fewest], after, shared=1.0)
-    verdict = judge(readings, closure, overlap, study.tolerance, len(study.sample.inputs), len(aucs))
-    return replace(row, verdict=verdict.word, reason=verdict.reason, limit=verdict.limit)
+    verdict = judge(readings, closure, overlap, study.tolerance, len(study.sample.inputs), len(aucs), row.closure.region)
+    return replace(row, verdict=verdict.word, cause=verdict.cause.value, reason=verdict.reason, limit=verdict.limit)

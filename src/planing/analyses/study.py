@@ -30,6 +30,8 @@ class Study:
     """How many studies like this one are looked at together, which significance must allow for."""
     is_streamed: bool = False
     """Whether further events will be measured, so that the fitted probes must be kept."""
+    scouts: bool = True
+    """Whether the probes get further inputs. The search of `discover` screens for those itself."""
 
     @cached_property
     def dealt(self) -> Dealt:

@@ -15,7 +15,7 @@ from planing.runtime.graph import Job
 from planing.stats.auc import Auc, FoldAuc, combine, paired_error
 from planing.stats.verdict import FEWEST_EVENTS, TRAINING_NOISE, is_significant
 from planing.stats.weights import effective_size
-from planing.weighting.crossfit import Weighted, weigh
+from planing.weighting.crossfit import Weighted, weigh_for_probes
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Trial:
 
 def trial_job(study: Study, variables: Sequence[Feature]) -> Job:
     """With a frozen model, what is left is what its score holds beyond the variables."""
-    weighted = Job(weigh, study.problem(tuple(variables), 0), study.scheme(len(variables)))
+    weighted = Job(weigh_for_probes, study.problem(tuple(variables), 0), study.scheme(len(variables)))
     (fold,) = fold_jobs(study, "", study.sample.inputs, [weighted], probes_after_planing(study, tuple(variables)))
     return Job(_trial, weighted, fold)
 
@@ -53,7 +53,7 @@ def _trial(weighted: Weighted, result: FoldResult) -> Trial:
         return Trial(problem.features, problem.weights, None, None, remains=False)
     aucs = {key: combine([reading.auc], planed=True) for key, reading in result.readings.items()}
     best = max(aucs, key=lambda key: aucs[key].value)
-    # A frozen model is explained once its own AUC is 0.5, from either side.
+    # A frozen model's score still depends on the class if it ranks them backwards.
     own = [replace(auc, value=0.5 + abs(auc.value - 0.5)) for key, auc in aucs.items() if key[0] == FROZEN]
-    remains = any(is_significant(auc, len(aucs)) for auc in own or aucs.values())
+    remains = any(is_significant(auc, len(aucs)) for auc in (*own, *aucs.values()))
     return Trial(problem.features, problem.weights, aucs[best], result.readings[best].auc, remains)

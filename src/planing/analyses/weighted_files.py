@@ -99,6 +99,7 @@ def _weigh(table: Table, stretch: Stretch, planer: FittedPlaner, extra: Array, *
     if is_new:
         features = [feature.take(rest) for feature in planer.features(window.reader)]
     else:
+        window.reader.round(planer.roundings)
         features = [window.feature(name, planer.levels.get(name), rest) for name in planer.variables]
     factors = planer.factors_of(features, labels) if len(rest) else np.empty(0)
     extra[:, window.kept[rest]] = factors, weights * factors

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from planing.analyses.conclude import as_closure
 from planing.analyses.pictures import Pictured
 from planing.analyses.reproducing import reproduction
 from planing.analyses.weighted_files import FACTOR, WEIGHT, class_sums, write_files
@@ -99,7 +100,7 @@ def write_weights(
         else:
             fit = fit_planer(events, by, rng=seed, progress=progress, **fitting)
             fitted, factors, notes = fit.planer, fit.factors, fit.notes
-            closure = Closure(fit.closure.raw, fit.closure.raw_error, closes(fit.closure))
+            closure = as_closure(fit.closure)
             storage.write(fitted, writes.enter_context(atomic_write(out / PLANER_FILE)))
         scratches = [writes.enter_context(atomic_write(path)) for path in outputs]
         others = write_files(

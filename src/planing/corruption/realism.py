@@ -6,6 +6,7 @@ what the others and their squares predict than in real rows.
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,15 +14,31 @@ from planing.corruption.rows import ScoredRows
 from planing.data.columns import Array
 from planing.data.inputs import Batch, RowIndex
 
-NOTABLE = 0.05
-_FEWEST_ROWS = 200
+_FEWEST_ROWS, _FEWEST_REALISTIC = 200, 50
 _REFERENCE_ROWS = 3000
-_TRIED_ROWS = 600
+_TRIED_ROWS = 1500
 _MOST_INPUTS = 512
 _MOST_TESTED = 32
 _CODES = 16
 _FEWEST_EXPECTED = 10
 """An empty pair of bins means something only if independent inputs would have filled it this often."""
+
+
+@dataclass(frozen=True)
+class Unlike:
+    share: float
+    """Beyond the share of real rows that would be taken for such."""
+    rows: Array
+    """Those that were tried."""
+    is_unlike: Array
+
+    def shift(self, terms: Array) -> tuple[float, float] | None:
+        """How a score with these terms for its rows would change, with an error, if only the realistic ones counted."""
+        realistic = terms[self.rows[~self.is_unlike]]
+        if len(realistic) < _FEWEST_REALISTIC:
+            return None
+        spread = terms[self.rows].std() * np.sqrt(1 / len(realistic) - 1 / len(self.rows))
+        return len(terms) * float(realistic.mean() - terms[self.rows].mean()), len(terms) * float(spread)
 
 
 class Realism:
@@ -35,7 +52,7 @@ class Realism:
     def _picture_of(self, cells: tuple[int, ...]) -> "_Picture":
         return _Picture(self, np.array(cells))
 
-    def share(self, cells: Array, batches_of: Callable[[RowIndex], Iterator[Batch]]) -> float | None:
+    def unlike(self, cells: Array, batches_of: Callable[[RowIndex], Iterator[Batch]]) -> Unlike | None:
         inputs = self.rows.inputs
         if len(self.rows) < _FEWEST_ROWS or not len(cells):
             return None
@@ -52,7 +69,8 @@ class Realism:
             batch[index].reshape(len(self.tried), -1)[:, positions]
             for index, positions in inputs.by_field(picture.cells[changed])
         ]
-        return picture.unlike(np.hstack(columns, dtype=np.float64), changed, np.searchsorted(picture.cells, tested))
+        real, new = picture.unlike(np.hstack(columns, dtype=np.float64), changed, np.searchsorted(picture.cells, tested))
+        return Unlike(float(max(new.mean() - real.mean(), 0) / max(1 - real.mean(), 0.5)), self.tried, new)
 
     def read(self, rows: Array, cells: Array) -> Array:
         inputs, places = self.rows.inputs, self.rows.places(rows)
@@ -87,8 +105,8 @@ class _Picture:
         self._totals = np.stack([np.bincount(codes, minlength=_CODES) for codes in self.reference_codes.T])
         self._never = functools.cache(self._find_never)
 
-    def unlike(self, values: Array, changed: Array, tested: Array) -> float:
-        """The share of rows that new values in the `changed` columns make unlike the real ones."""
+    def unlike(self, values: Array, changed: Array, tested: Array) -> list[Array]:
+        """Which rows seem unlike the real ones as they are, and with new values in the `changed` columns."""
         moves = (self._features(values, changed) - self.tried_features[:, changed]).reshape(len(values), -1)
         steps = moves @ self.precision[changed][:, :, tested].reshape(moves.shape[1], -1)
         before, usual = self.residuals[:, tested].reshape(steps.shape), self.usual[tested].ravel()
@@ -96,11 +114,8 @@ class _Picture:
         bound = 1.2 * max(np.sort(worst[0])[int(0.995 * len(values))], 1)
         codes = self.tried_codes.copy()
         codes[:, changed] = self._codes(values, changed)
-        real, new = (
-            np.mean((each > bound) | self._has_unseen_pair(table, tested))
-            for each, table in zip(worst, (self.tried_codes, codes), strict=True)
-        )
-        return float(max(new - real, 0) / max(1 - real, 0.5))
+        tables = zip(worst, (self.tried_codes, codes), strict=True)
+        return [(each > bound) | self._has_unseen_pair(table, tested) for each, table in tables]
 
     def _features(self, values: Array, columns: Array) -> Array:
         with np.errstate(over="ignore"):

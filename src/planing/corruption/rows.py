@@ -7,6 +7,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.inputs import Inputs, RowIndex
+from planing.data.units.evidence import inverse
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,3 @@ class ScoredRows:
         return ScoredRows(
             self.inputs, weights, self.units[rows], order, rows if self.index is None else self.index[rows]
         )
-
-
-def inverse(order: Array) -> Array:
-    """Each row's place in an order."""
-    places = np.empty(len(order), np.int32)
-    places[order] = np.arange(len(order))
-    return places

@@ -15,7 +15,7 @@ from planing.corruption.fixed import Fixed
 from planing.corruption.judge import Judge
 from planing.corruption.modes import Draw, Mode, corrupted
 from planing.corruption.own_metric import BLOCKS
-from planing.corruption.realism import Realism
+from planing.corruption.realism import Realism, Unlike
 from planing.corruption.rows import ScoredRows
 from planing.data.columns import Array
 from planing.models.base import UNKNOWN, Model
@@ -26,6 +26,7 @@ from planing.runtime.graph import Job
 from planing.runtime.jobs import on_cluster, run
 from planing.stats.metrics import Scored, Scorer, Truth
 from planing.stats.paired import Tally
+from planing.stats.verdict import NOTABLY_UNREAL
 
 Item = TypeVar("Item")
 Found = TypeVar("Found")
@@ -46,6 +47,8 @@ class Measurement:
     drop_error: float
     agreement: float
     unrealistic: float | None = None
+    realistic_drop: float | None = None
+    realistic_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -91,18 +94,18 @@ class Testbed:
         cells = self.fixed.free(cells)
         if not len(cells):
             return self.of_outputs(self.judge.clean.raw)
-        account, state, share = _Account(self), f" with {title} corrupted", None
+        account, state = _Account(self), f" with {title} corrupted"
         draws = self.mode.draws(self.rows, cells, self.repeats)
         while some := list(itertools.islice(draws, max(_OUTPUTS_AT_ONCE // self.judge.clean.raw.size, 1))):
             batches_of = corrupted(self.rows, self.fixed, cells, [d.source for d in some], lend=self.runner.lends)
+            if realism and not account.change_terms.draws:
+                account.unlike = realism.unlike(cells, batches_of)
             for raw, draw in zip(
                 self.runner.predict(self.judge.call, len(self.rows), batches_of, state), some, strict=True
             ):
                 self._check(raw, state)
                 account.add(raw, draw)
-            if realism and share is None:
-                share = realism.share(cells, batches_of)
-        return account.measurement(share)
+        return account.measurement()
 
     def _check(self, raw: Array, state: str) -> None:
         clean = self.judge.clean
@@ -153,6 +156,11 @@ class _Baseline:
         )
         self.scorer: Scorer = judge.metric.scorer(judge.truth_with(weights, roles))
         self.clean: Scored = self.scorer(judge.prediction(judge.clean.raw, judge.metric))
+        if draw and draw.signs is not None:
+            # In a jackknife, the same rows must leave with each block as in the draw.
+            unsigned = judge.metric.scorer(judge.truth_with(testbed.rows.weights, roles)) if roles else None
+            found = unsigned(judge.prediction(judge.clean.raw, judge.metric)) if unsigned else testbed.baseline.clean
+            self.unsigned_terms: Array = found.terms
         before = judge.prediction(judge.clean.raw, judge.agreement)
         self.agreement: Callable[[Array], float]
         if judge.agreement.form == "decisions":
@@ -170,6 +178,9 @@ class _Account:
         self.testbed = testbed
         self.change = self.agreement = 0.0
         self.score_terms, self.change_terms = Tally(), Tally()
+        self.unlike: Unlike | None = None
+        """In the first draw."""
+        self.shift: tuple[float, float] | None = None
 
     def add(self, raw: Array, draw: Draw | None) -> None:
         testbed, judge = self.testbed, self.testbed.judge
@@ -179,20 +190,25 @@ class _Account:
         self.agreement += baseline.agreement(judge.prediction(raw, judge.agreement))
         donors = draw.donors if draw and testbed.blocks is None else None
         changes = scored.terms - baseline.clean.terms
+        if self.unlike and self.unlike.share > NOTABLY_UNREAL and testbed.blocks is None and not self.change_terms.draws:
+            self.shift = self.unlike.shift(changes)
         self.change_terms.add(changes, donors)
-        self.score_terms.add(
-            scored.terms if baseline is testbed.baseline else testbed.baseline.clean.terms + changes, donors
-        )
+        # Only a donor's sign makes the draw's clean score another than the study's.
+        is_signed = draw is not None and draw.signs is not None
+        self.score_terms.add(baseline.unsigned_terms + changes if is_signed else scored.terms, donors)
 
-    def measurement(self, unrealistic: float | None = None) -> Measurement:
+    def measurement(self) -> Measurement:
         testbed, draws = self.testbed, self.change_terms.draws
         units, freedom = (testbed.rows.shared_units, None) if testbed.blocks is None else (None, BLOCKS - 1)
         change = self.change / draws
+        sign, error = -1 if testbed.judge.metric.higher_is_better else 1, self.change_terms.error(units, freedom=freedom)
         return Measurement(
             score=testbed.baseline.clean.value + change,
             error=self.score_terms.error(units, freedom=freedom),
-            drop=(-change if testbed.judge.metric.higher_is_better else change) + 0.0,
-            drop_error=self.change_terms.error(units, freedom=freedom),
+            drop=sign * change + 0.0,
+            drop_error=error,
             agreement=float(np.clip(self.agreement / draws, -1, 1)),
-            unrealistic=unrealistic,
+            unrealistic=self.unlike.share if self.unlike else None,
+            realistic_drop=sign * (change + self.shift[0]) if self.shift else None,
+            realistic_error=float(np.hypot(error, self.shift[1])) if self.shift else None,
         )

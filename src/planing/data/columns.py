@@ -26,6 +26,11 @@ def is_text(values: Array) -> bool:
     return values.dtype == object
 
 
+def is_whole(values: Array) -> bool:
+    """Whether all the numbers that are present are whole."""
+    return values.dtype.kind != "f" or not any((np.floor(some) < some).any() for some in (values[:100], values))
+
+
 def cell_of(array: Array, position: int) -> Array:
     """A view of one cell of every row, counted as if the rows were flattened."""
     index: Any = (slice(None), *np.unravel_index(position, array.shape[1:])) if array.ndim > 1 else slice(None)

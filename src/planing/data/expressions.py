@@ -53,9 +53,16 @@ class Objects:
 class Scope:
     """The names that expressions can use in one table: its columns, its four-vectors, and the definitions."""
 
-    def __init__(self, table: Table, definitions: Mapping[str, str], categorical: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        table: Table,
+        definitions: Mapping[str, str],
+        categorical: Collection[str] = (),
+        read: Callable[[str], Array | Jagged] | None = None,
+    ) -> None:
+        """`read` gives a column's values, in place of the table."""
         self.table = table
-        self._categorical = categorical
+        self._read = read or (lambda name: table.read(name, categorical=name in categorical))
         self._columns = set(table.names)
         self._pending = set(definitions)
         self._known: dict[str, Value] = {}
@@ -87,7 +94,14 @@ class Scope:
         return [f"{_COMPONENTS.get(name, name)}({text})" for name in data.dtype.names]
 
     def stored(self, column: str) -> Array:
-        return _one_a_row(self._lookup(column).data, column)
+        return _one_a_row(self.whole(column), column)
+
+    def whole(self, column: str) -> Array | Jagged:
+        return self._lookup(column).data
+
+    def sources(self, text: str) -> set[str]:
+        """The columns that an expression is made from."""
+        return {text} if text in self._columns else self.column(text).columns
 
     def column(self, text: str) -> Value:
         """Evaluate a name or an expression to one value a row. Infinities become missing values."""
@@ -120,7 +134,7 @@ class Scope:
 
     def _resolve(self, name: str) -> Value:
         if name in self._columns:
-            return Value(self.table.read(name, categorical=name in self._categorical), {name})
+            return Value(self._read(name), {name})
         if first := self._collection(name):
             counts = self._lookup(first).data.counts
             return Value(Objects(name, Jagged(np.arange(counts.sum()), counts)))

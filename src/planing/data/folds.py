@@ -1,13 +1,17 @@
 """An order for the rows, and folds, that depend on what the rows hold and on nothing else."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from planing.data.columns import Array
+from planing.data.hashing import content_hashes, hash_rows, mix
+from planing.data.units.evidence import Evidence, Runs
+from planing.data.units.joining import Dependence, count, find_units
+from planing.data.units.numbers import Numbering
 
-_VALIDATION_ROWS = 50_000
+_VALIDATION_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,12 @@ class Layout:
     order: Array
     """Where each row, in canonical order, stood in the input."""
     units: Array
-    """Rows of one unit (a group, or copies of an event) are not independent, and stay together."""
+    """Rows of one unit (a group, one event's jets, or copies of a row) are not independent, and stay together."""
     slots: Array
     """The unit's place in a shuffled queue of its class. Dealing slots in turn gives balanced folds."""
     keys: Array
     """A hash of each row's inputs."""
+    dependence: Dependence
 
 
 @dataclass(frozen=True)
@@ -42,76 +47,41 @@ class Dealt:
 
 
 def lay_out(
-    inputs: Sequence[Array], labels: Array, tie_breakers: Sequence[Array], groups: Array | None, seed: int
+    inputs: Mapping[str, Array],
+    labels: Array,
+    tie_breakers: Sequence[Array],
+    groups: Array | None,
+    numbering: Numbering,
+    seed: int,
+    others: Mapping[str, Array] | None = None,
 ) -> Layout:
-    keys = content_hashes(inputs, len(labels), seed)
-    order = np.argsort(keys)
-    keys = hashes = keys[order]
-    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
-    sizes = np.diff(starts, append=len(keys))
-    tied = np.flatnonzero(np.repeat(sizes > 1, sizes))
-    if len(tied):
+    """`others` are further columns in which dependent rows may show."""
+    columns = {**inputs, **(others or {})}
+    hashes = content_hashes(columns.values(), len(labels), seed)
+    order = np.argsort(hashes)
+    hashes = hashes[order]
+    sizes = Runs.of(order, hashes).sizes
+    if len(tied := np.flatnonzero(np.repeat(sizes > 1, sizes))):
         rows = order[tied]
-        exact = hash_rows((column[rows] for column in inputs), len(rows), seed)
-        columns = [keys[tied], labels[rows], exact, *([] if groups is None else [groups[rows]])]
-        order[tied] = rows[np.lexsort([*columns, *(column[rows] for column in tie_breakers)][::-1])]
-    if groups is not None:
-        keys = mix(groups[order].astype(np.uint64) + mix(np.array([seed], np.uint64)))
-    elif len(tied):
-        by_chance = np.repeat(_repeat_by_chance(inputs, order[starts], sizes), sizes)
-        occurrence = np.arange(len(keys)) - np.repeat(starts, sizes)
-        keys = np.where(by_chance, mix(keys + occurrence.astype(np.uint64)), keys)
-    _, first_rows, units = np.unique(keys, return_index=True, return_inverse=True)
+        exact = hash_rows((column[rows] for column in columns.values()), len(rows), seed)
+        keys = [hashes[tied], labels[rows], exact, *([] if groups is None else [groups[rows]])]
+        further = (*tie_breakers, *numbering.events.values(), *numbering.others.values())
+        order[tied] = rows[np.lexsort([*keys, *(column[rows] for column in further)][::-1])]
+    firsts, dependence = find_units(Evidence(columns, labels, order, hashes), numbering, groups)
+    firsts = firsts[order]
+    if len(tied) or count(firsts) < len(firsts):
+        # Equal rows stand side by side, and a large unit tends to begin early, so the queue needs shuffling again.
+        firsts = mix(firsts.astype(np.uint64) + mix(np.array([seed], np.uint64)))
+    _, first_rows, units = np.unique(firsts, return_index=True, return_inverse=True)
     unit_labels = labels[order][first_rows]
     slots = np.empty(len(first_rows), np.int64)
     for label in range(labels.max() + 1):
         members = unit_labels == label
         slots[members] = np.arange(members.sum())
-    return Layout(order, units, slots[units], hashes)
-
-
-def content_hashes(columns: Iterable[Array], rows: int, seed: int = 0) -> Array:
-    """In single precision, so that a sample has the same folds whichever format it was saved in."""
-    with np.errstate(over="ignore"):
-        return hash_rows((column.astype(np.float32) for column in columns), rows, seed)
-
-
-def content_key(column: Array) -> int:
-    return int(content_hashes([column], len(column)).sum())
+    return Layout(order, units, slots[units], hashes, dependence)
 
 
 def make_fold(slots: Array, index: int, folds: int, validate_every: int = 10) -> Fold:
     is_test = slots % folds == index
     is_validation = ~is_test & (slots // folds % max(validate_every, len(slots) // _VALIDATION_ROWS) == 0)
     return Fold(np.flatnonzero(~is_test & ~is_validation), np.flatnonzero(is_validation), np.flatnonzero(is_test))
-
-
-def _repeat_by_chance(inputs: Sequence[Array], rows: Array, sizes: Array) -> Array:
-    """Which sets of equal rows are different events that coincide, and not copies of one event."""
-    total = sizes.sum()
-    is_common = sizes > max(20, total / 200)
-    log_expected = np.full(len(rows), np.log(total))
-    for column in inputs:
-        distinct, codes = np.unique(column[rows], return_inverse=True)
-        if len(distinct) > max(128, total / 20) and not np.array_equal(distinct, np.round(distinct), equal_nan=True):
-            return is_common
-        log_expected += np.log(np.bincount(codes, sizes) / total)[codes]
-    return is_common | (log_expected > np.log(0.05))
-
-
-def hash_rows(columns: Iterable[Array], rows: int, seed: int) -> Array:
-    keys = np.full(rows, seed, np.uint64)
-    for column in columns:
-        values = column.astype(np.float64) + 0.0  # -0.0 and 0.0 are one value, and so are all NaNs
-        values[np.isnan(values)] = np.nan
-        keys = mix(keys ^ values.view(np.uint64))
-    return keys
-
-
-def mix(keys: Array) -> Array:
-    """SplitMix64's step: every bit of the input moves every bit of the output."""
-    keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        keys ^= keys >> np.uint64(shift)
-        keys *= np.uint64(multiplier)
-    return keys ^ (keys >> np.uint64(31))

@@ -44,8 +44,13 @@ def find_four_vectors(columns: Iterable[str]) -> dict[str, dict[str, str]]:
     return found
 
 
+def is_coordinate_system(fields: Iterable[str]) -> bool:
+    return any(len(names) == 4 and set(names) == set(fields) for names in _COORDINATES)
+
+
 def is_four_vector(value: Any) -> bool:
-    return "vector" in sys.modules and isinstance(value, sys.modules["vector"].Vector)
+    """Another thread may be half way through importing the library."""
+    return isinstance(value, getattr(sys.modules.get("vector"), "Vector", ()))
 
 
 def four_vector(components: Mapping[str, Any], rows: int) -> Any:
@@ -54,7 +59,7 @@ def four_vector(components: Mapping[str, Any], rows: int) -> Any:
 
     rows = next((len(values) for values in components.values() if np.ndim(values)), rows)
     fields = {_FIELDS.get(name.lower(), name): np.broadcast_to(real(v), rows) for name, v in components.items()}
-    if not any(len(names) == 4 and set(names) == fields.keys() for names in _COORDINATES):
+    if not is_coordinate_system(fields):
         raise InputError(
             f"p4 needs px, py, pz or pt, eta, phi, and then E or mass, each by name; got {listing(components)}"
         )

@@ -9,7 +9,8 @@ from planing.data.formats.friends import Befriended
 from planing.data.formats.opening import open_table
 from planing.data.fourvectors import find_four_vectors
 from planing.data.sample import Note
-from planing.data.selection import by_position, is_bookkeeping
+from planing.data.bookkeeping import Kind, kind_of
+from planing.data.selection import by_position
 from planing.data.sources import Part
 from planing.data.syntax import mentioned
 from planing.data.tables import Table
@@ -46,9 +47,11 @@ def open_parts(parts: Sequence[Part], asked: Collection[str] = ()) -> tuple[list
     return opened, notes
 
 
-def read_ahead(table: Table, expressions: Iterable[str], inputs: Sequence[str], exclude: Sequence[str]) -> None:
+def read_ahead(
+    table: Table, expressions: Iterable[str], inputs: Sequence[str], exclude: Sequence[str], others: Iterable[str] = ()
+) -> None:
     """Only for speed: whatever this misses is read when it is asked for."""
-    table.preload(likely_columns(table, expressions, inputs, exclude))
+    table.preload([*likely_columns(table, expressions, inputs, exclude), *others])
 
 
 def likely_columns(
@@ -61,7 +64,7 @@ def likely_columns(
         names.update(column for name in names & vectors.keys() for column in vectors[name].values())
     skipped = {name for pattern in exclude for name in fnmatch.filter(table.names, pattern)}
     for name in {name for pattern in inputs for name in fnmatch.filter(table.names, pattern)} - skipped:
-        if not is_bookkeeping(name) and name not in table.passed_over and table.shape(name) == "plain":
+        if kind_of(name) is not Kind.WEIGHT and name not in table.passed_over and table.shape(name) == "plain":
             names.add(name)
     return [name for name in table.names if name in names]
 

@@ -1,7 +1,6 @@
 """From the user's data and options to one checked sample."""
 
 import fnmatch
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,20 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from planing.data.bookkeeping import is_bookkeeping
+from planing.data.classes import as_classes, check_class_count, check_classes
+from planing.data.precision import evened
+from planing.data.review import Review, review
+from planing.data.units.reading import numbering_columns, other_columns, read_numbering
 from planing.data.columns import Array, factorise, is_text
 from planing.data.folds import lay_out
 from planing.data.gathering import likely_columns, open_parts, read_ahead
 from planing.data.reading import Reader
-from planing.data.sample import Note, Sample, Source, as_feature, by_content
+from planing.data.sample import Note, Sample, Source, Unseen, as_feature, by_content
 from planing.data.selection import (
     NOT_PLAIN,
     Names,
     as_names,
     by_position,
     choose_inputs,
-    is_bookkeeping,
     is_glob,
     matching,
+    require_inputs,
 )
 from planing.data.sources import adjusted, find_parts, joined, with_friends
 from planing.data.streaming import FIT_CELLS, FIT_EVENTS, Subsample, Wanted
@@ -33,10 +37,7 @@ from planing.data.windows import Origin
 from planing.runtime.errors import InputError, counted, listing
 from planing.runtime.seeds import derive
 
-MAX_CLASSES = 32
 MAX_DEFINITIONS = 1000
-ROWS_PER_FOLD = 5
-"""The fewest independent events of each class that a fold needs, to hold a validation and a test part."""
 
 Definitions = Mapping[str, str] | Iterable[str] | str | None
 
@@ -112,7 +113,8 @@ class Events:
             self._notes += self.subsample.notes
         for table in self.tables:
             wanted = [] if for_model and table.native is not None else inputs
-            read_ahead(table, texts, wanted, exclude)
+            others = [*numbering_columns(table.names), *filter(None, [table.default_weight])]
+            read_ahead(table, texts, wanted, exclude, (name for name in others if table.shape(name) == "plain"))
         self.reader = Reader(opened, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}
 
@@ -143,7 +145,7 @@ class Events:
         """Why a column is no input unless it is named in full."""
         owners = [table for table in self.tables if column in table.names]
         reason = next((table.passed_over[column] for table in owners if column in table.passed_over), None)
-        return NOT_PLAIN if any(table.shape(column) != "plain" for table in owners) else reason
+        return reason or (NOT_PLAIN if any(table.shape(column) != "plain" for table in owners) else None)
 
     def classes(self) -> tuple[Array, list[str]]:
         if self.request.label is not None:
@@ -161,35 +163,39 @@ class Events:
         """Read everything. Without inputs, the variables take their place in deciding the folds."""
         request, reader = self.request, self.reader
         labels, classes = self.classes()
-        _check_class_count(classes, request.label is not None)
+        check_class_count(classes, request.label is not None)
         chances = self.subsample.chances if self.subsample else None
         weights = reader.weights(request.weight) / (1.0 if chances is None else chances)
         groups = None if request.group is None else factorise(reader.role("group", request.group))[0]
         scores = None if request.score is None else reader.role("score", request.score)
         if scores is not None and is_text(scores):
             raise InputError(f"the score must be a number, but it is text such as {scores[0]!r}")
-        inputs = self.choose_inputs(request.inputs, request.exclude) if with_inputs else list(variables)
-        features = {
-            name: as_feature(name, reader.column(name), categorical=name in self.categorical)
-            for name in dict.fromkeys([*variables, *inputs])
-        }
+        chosen = self._reviewed_inputs(labels) if with_inputs else Review(list(variables), {})
+        names = list(dict.fromkeys([*variables, *chosen.inputs, *chosen.testable]))
+        sources, parts = {name: reader.sources_of(name) for name in names}, reader.files() * len(classes) + labels
+        reader.even_out(set().union(*sources.values()), parts)
+        scores = None if scores is None else evened(scores, parts)
+        features = {name: as_feature(name, reader.column(name), categorical=name in self.categorical) for name in names}
         processes = reader.per_piece([piece.process for piece in reader.pieces])
         tie_breakers = [weights, processes, *(features[name].values for name in variables)]
         layout = lay_out(
-            [feature.values for feature in by_content([features[name] for name in inputs])],
+            {feature.name: feature.values for feature in by_content([features[name] for name in chosen.inputs])},
             labels,
             tie_breakers if scores is None else [*tie_breakers, scores],
             groups,
+            read_numbering(reader),
             derive(seed, "folds"),
+            None if with_inputs else other_columns(reader, names),
         )
         for name, feature in features.items():
             features[name] = feature.take(layout.order)
+        seen = set().union(*(sources[name] for name in chosen.inputs))
         sample = Sample(
             classes=tuple(classes),
             labels=labels[layout.order].astype(np.int8),
             weights=weights[layout.order],
-            inputs=tuple(features[name] for name in inputs),
-            variables={name: features[name] for name in variables},
+            inputs=tuple(features[name] for name in chosen.inputs),
+            variables={name: replace(features[name], is_of_inputs=sources[name] <= seen) for name in variables},
             score=None if scores is None else as_feature("score", scores[layout.order], categorical=False),
             process_names=tuple(part.name for part in self.parts),
             processes=processes[layout.order].astype(np.int32),
@@ -197,9 +203,23 @@ class Events:
             units=layout.units,
             slots=layout.slots,
             chances=None if chances is None else chances[layout.order],
+            dependence=layout.dependence,
+            unseen=Unseen(tuple(features[name] for name in chosen.testable), chosen.unreadable, chosen.harmless),
         )
-        _check_classes(sample, folds, grouped=groups is not None)
+        check_classes(sample, folds, grouped=groups is not None)
         return sample
+
+    def _reviewed_inputs(self, labels: Array) -> Review:
+        request = self.request
+        inputs, excluded = self.choose_inputs(request.inputs, request.exclude, may_be_none=True), self.excluded(request.exclude)
+        named = {*excluded, *(name for pattern in self._names(request.inputs) for name in self._spelled_out(pattern))}
+        found = review(inputs, self.left_out, named, self.reader.stored, labels, self.reader.files())
+        require_inputs(found.inputs, found.left_out, self.title)
+        places = {name: place for place, name in enumerate(self.columns)}
+        if found.inputs != inputs and not self._names(request.inputs):
+            found.inputs.sort(key=places.__getitem__)
+        self.left_out = found.left_out
+        return found
 
     def stored_options(self, *roles: str) -> dict[str, Any]:
         """What was read, as a result records it."""
@@ -277,7 +297,8 @@ class Events:
             self.title,
         )
 
-    def choose_inputs(self, patterns: Names, exclude: Names) -> list[str]:
+    def choose_inputs(self, patterns: Names, exclude: Names, *, may_be_none: bool = False) -> list[str]:
+        """By the columns' names and roles alone."""
         request = self.request
         if not self.columns:
             raise InputError(f"{self.title} has no columns, or more than the limit of {MAX_COLUMNS:,}")
@@ -292,6 +313,8 @@ class Events:
             unfit=self.unfit,
             title=self.title,
         )
+        if not may_be_none:
+            require_inputs(inputs, self.left_out, self.title)
         for role, given in (("label", request.label), ("score", request.score)):
             if isinstance(given, str) and given in inputs:
                 raise InputError(f"{given!r} is the {role}, so it cannot be an input; take it out of --inputs")
@@ -307,20 +330,6 @@ class Events:
                     + (f" (it lacks {listing(sorted(lacking))})" if len(lacking) > 1 else "")
                 )
         return inputs
-
-
-def as_classes(labels: Array) -> tuple[Array, list[str]]:
-    codes, names = factorise(labels)
-    spellings: dict[str, str] = {}
-    for name in names if is_text(labels) and len(names) <= MAX_CLASSES else ():
-        # Single letters, such as b and B, are different things to a physicist.
-        if (other := spellings.setdefault(name.strip().lower(), name)) != name and len(name) > 1:
-            raise InputError(
-                f"the label has both {other!r} and {name!r}, which may be one class or two; correct the spelling, "
-                f"or make the classes with a comparison, as in "
-                f"--label 'COLUMN in ({json.dumps(other)}, {json.dumps(name)})'"
-            )
-    return codes, names
 
 
 def as_definitions(define: Definitions) -> dict[str, str]:
@@ -347,32 +356,3 @@ def _as_selection(where: Any) -> str | None:
     if not all(isinstance(condition, str) for condition in conditions):
         raise InputError("where must be an expression in text, such as 'pt > 20'; apply a mask to the table itself")
     return " and ".join(f"({text})" if len(conditions) > 1 else text for text in conditions) or None
-
-
-def _check_class_count(classes: Sequence[str], labelled: bool) -> None:
-    if len(classes) < 2:
-        remedy = "check --label and --where" if labelled else "give a file for each class, or --label"
-        raise InputError(f"there is only one class, {classes[0]!r}, and at least two are needed; {remedy}")
-    if len(classes) > MAX_CLASSES:
-        remedy = "for a continuous label use a comparison, such as --label 'y > 0'"
-        raise InputError(
-            f"there are {len(classes):,} classes ({listing(classes, 3)}) and the limit is {MAX_CLASSES}; "
-            + (remedy if labelled else "join files into one class with 'NAME=GLOB'")
-        )
-
-
-def _check_classes(sample: Sample, folds: int, *, grouped: bool) -> None:
-    for label, name in enumerate(sample.classes):
-        rows = sample.labels == label
-        total = sample.weights[rows].sum()
-        if rows.any() and not total > 0:
-            raise InputError(
-                f"the weights of class {name!r} sum to {total:g}, and must sum to more than 0; check --weight"
-            )
-        independent = np.count_nonzero(np.bincount(sample.units[rows & (sample.weights != 0)]))
-        if independent < ROWS_PER_FOLD * folds:
-            found = counted(int(independent), "group" if grouped else "distinct row")
-            remedy = "add events, or loosen --where" if sample.chances is None else "add events, or raise --fit-events"
-            raise InputError(
-                f"too few rows: class {name!r} has {found} and needs at least {ROWS_PER_FOLD * folds}; {remedy}"
-            )

@@ -36,6 +36,7 @@ def process_scale(
     """`weights` are those of all the tables' rows, before any selection, as `given` made them."""
     process, stated = part.process, [table.cross_section for table in tables]
     cross_section, note = process.cross_section, None
+    given = tables[0].default_weight if given is None else given
     if cross_section is None and has_siblings and all(stated):
         # Les Houches weights may sum or average to the cross-section, so files do not mix rightly as they are.
         cross_section = float(np.mean(np.array(stated, float)))

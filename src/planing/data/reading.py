@@ -1,8 +1,9 @@
 """Reading the columns that a study needs from every part, and joining them."""
 
+import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +14,11 @@ from planing.data.columns import Array, is_missing, is_text
 from planing.data.expressions import Scope
 from planing.data.formats.memory import as_column
 from planing.data.gathering import Opened
-from planing.data.normalising import GENERATOR_WEIGHT, process_scale
+from planing.data.normalising import process_scale
+from planing.data.precision import Rounding, find_rounding, places_of
+from planing.data.jagged import Jagged, elementwise
 from planing.data.sample import Note, Source
-from planing.data.selection import by_position
+from planing.data.selection import PART_OF_SCORE, PART_OF_WEIGHT, by_position
 from planing.data.sources import Part
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, counted, listing
@@ -32,6 +35,8 @@ class Piece:
     """Rows in the pieces before it, which is where an array for all of them is cut."""
     cut: Array | None = None
     """The rows that pass, once there is a selection."""
+    rounded: Scope | None = None
+    """What inputs and variables are read from, if some columns are rounded."""
 
     @property
     def kept(self) -> Array:
@@ -68,6 +73,8 @@ class Reader:
         self.pieces: list[Piece] = []
         self.roles: dict[str, str] = {}
         """The columns that the label, weight, group or score is made from."""
+        self.columns = list(dict.fromkeys(name for each in tables for name in each.table.names))
+        self.roundings: list[Rounding] = []
         self.rows, self._definitions = 0, definitions
         self._counts: dict[tuple[str, str], Counter[int]] = {}
         self._notes: dict[Note, None] = {}
@@ -87,8 +94,52 @@ class Reader:
         """An input or a variable, on the selected rows. `as_stored` leaves a column's infinities as they are."""
         if as_stored and all(text in piece.table.names for piece in self.pieces):
             return self._join([piece.selected(piece.scope.stored(text)) for piece in self.pieces], text)
-        columns = [piece.selected(self._evaluate(piece, text, count_missing=True)) for piece in self.pieces]
+        columns = [piece.selected(self._evaluate(piece, text, is_feature=True)) for piece in self.pieces]
         return self._join(columns, text)
+
+    def is_plain(self, column: str) -> bool:
+        return all(piece.table.shape(column) == "plain" for piece in self.pieces if column in piece.table.names)
+
+    def stored(self, column: str, *, may_lack: bool = False) -> Array | None:
+        """A column that the user did not ask for, so None if it cannot be had. It is missing where a file lacks it."""
+        has = [column in piece.table.names for piece in self.pieces]
+        try:
+            if not (all(has) or may_lack) or not self.is_plain(column):
+                return None
+            pairs = zip(self.pieces, has, strict=True)
+            found = [p.selected(p.scope.stored(column)) if own else np.full(p.count, np.nan) for p, own in pairs]
+            return self._join(found, column)
+        except InputError:
+            return None
+
+    def sources_of(self, text: str) -> set[str]:
+        return set().union(*(piece.scope.sources(by_position(text, piece.table.names)) for piece in self.pieces))
+
+    def even_out(self, columns: Collection[str], parts: Array) -> None:
+        """Give each column the lowest precision that it has in any of the `parts` that the selected rows are in."""
+        places, found = places_of(parts), []
+        for column in (name for name in self.columns if name in columns):
+            if self.is_plain(column):
+                values, own = self.stored(column, may_lack=True), places
+            else:
+                values, owners = self._contents(column)
+                own = places_of(parts[owners])
+            found += filter(None, [values is not None and find_rounding(column, values, own)])
+        self.round(found)
+
+    def round(self, roundings: Sequence[Rounding]) -> None:
+        self.roundings = list(roundings)
+        by_column = {each.column: each for each in roundings}
+
+        def read(scope: Scope, column: str) -> Array | Jagged:
+            values = scope.whole(column)
+            return elementwise(by_column[column].apply, values) if column in by_column else values
+
+        for piece in self.pieces if roundings else ():
+            piece.rounded = Scope(piece.table, self._definitions, read=functools.partial(read, piece.scope))
+
+    def files(self) -> Array:
+        return self.per_piece(range(len(self.pieces)))
 
     def role(self, role: str, given: Any) -> Array:
         """The label, group or score, which no selected row may lack."""
@@ -120,6 +171,13 @@ class Reader:
 
     def notes(self) -> Iterator[Note]:
         yield from self._notes
+        if self.roundings:
+            found = listing((f"{each.column} to {each.described()}" for each in self.roundings), 4)
+            yield Note(
+                "precision",
+                f"Some columns are stored with another precision in one class or file than in another. So that this "
+                f"cannot tell them apart, all were rounded alike: {found}.",
+            )
         # The components of an object that is not there are all missing on the same rows.
         alike: dict[tuple[str, int], list[str]] = {}
         for (code, subject), counts in self._counts.items():
@@ -132,17 +190,41 @@ class Reader:
         for name in sorted({p.part.name for p in self.pieces} - {p.part.name for p in self.pieces if p.count}):
             yield empty_process(name)
 
-    def _evaluate(self, piece: Piece, text: str, role: str | None = None, *, count_missing: bool = False) -> Array:
-        value = piece.scope.column(by_position(text, piece.table.names))
+    def _evaluate(self, piece: Piece, text: str, role: str | None = None, *, is_feature: bool = False) -> Array:
+        text = by_position(text, piece.table.names)
+        value = (piece.rounded if is_feature and piece.rounded else piece.scope).column(text)
         if role:
-            self.roles |= dict.fromkeys(value.columns - self.roles.keys(), role)
-        if count_missing and np.ndim(value.missing):
+            self._assign(role, text, value.columns)
+        if is_feature and np.ndim(value.missing):
             self._count("missing-values", text, piece, piece.selected(value.missing).sum())
         if np.ndim(value.spacelike):
             self._count("negative-mass-squared", text, piece, piece.selected(value.spacelike).sum())
         for name in sorted(value.massless):
             self._count("assumed-massless", name, piece, 1)
         return value.data
+
+    def _assign(self, role: str, text: str, columns: set[str]) -> None:
+        """A weight can be made from a measurement, and a score from several."""
+        if role == "weight" and columns != {text}:
+            self.roles |= dict.fromkeys(columns - self.roles.keys(), PART_OF_WEIGHT)
+        elif role == "score" and len(columns) > 1:
+            self.roles |= dict.fromkeys(columns - self.roles.keys(), PART_OF_SCORE)
+        else:
+            free = (name for name in columns if self.roles.get(name) in (None, PART_OF_WEIGHT, PART_OF_SCORE))
+            self.roles |= dict.fromkeys(list(free), f"the {role}")
+
+    def _contents(self, column: str) -> tuple[Array, Array]:
+        """The values in the selected rows' lists, and the row that each belongs to."""
+        values, owners, start = [], [], 0
+        for piece in self.pieces:
+            if column in piece.table.names and isinstance(lists := piece.scope.whole(column), Jagged):
+                rows = np.full(piece.table.rows, -1)
+                rows[piece.kept] = start + np.arange(piece.count)
+                is_kept = rows[lists.events] >= 0
+                values.append(lists.content[is_kept])
+                owners.append(rows[lists.events][is_kept])
+            start += piece.count
+        return np.concatenate(values or [np.empty(0)]), np.concatenate(owners or [np.empty(0, np.intp)])
 
     def _role(self, piece: Piece, role: str, given: Any, own: Any = None) -> Array:
         if isinstance(given, Mapping):
@@ -152,7 +234,7 @@ class Reader:
                 raise InputError(f"the {role} has no entry for {name!r}; give one for every class")
             given = own = given[name]
         if isinstance(given, str | int):
-            values = self._evaluate(piece, str(given), f"the {role}")
+            values = self._evaluate(piece, str(given), role)
         else:
             # An array belongs to one process if it was given for one, and otherwise to all tables in turn.
             sharing = [other for other in self.pieces if own is None or other.process == piece.process]
@@ -171,13 +253,9 @@ class Reader:
 
     def _weights(self, piece: Piece, chosen: Any) -> Array:
         table = piece.table
-        if chosen is None and table.own_weight:
-            message = "Les Houches events have the weights in their files; pass --weight 1 to ignore those."
+        if chosen is None and (chosen := table.default_weight):
+            message = f"Events are weighted by their file's own weight, {chosen}; pass --weight 1 to ignore it."
             self._notes[Note("file-weights", message)] = None
-            chosen = table.own_weight
-        elif chosen is None and GENERATOR_WEIGHT in table.names:
-            message = f"The events are unweighted, but have a {GENERATOR_WEIGHT}; pass it as --weight to use it."
-            self._notes[Note("unused-weights", message)] = None
         return np.ones(table.rows) if chosen is None else self._role(piece, "weight", chosen, piece.part.process.weight)
 
     def _count(self, code: str, subject: str, piece: Piece, rows: int) -> None:

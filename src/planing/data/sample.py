@@ -1,13 +1,14 @@
 """The checked arrays that everything past this package works on."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from planing.data.columns import Array, factorise, is_missing, is_text, same_level
-from planing.data.folds import content_key
+from planing.data.hashing import content_key
+from planing.data.units.joining import Dependence, count
 from planing.runtime.errors import InputError
 
 MAX_CATEGORIES = 1000
@@ -22,9 +23,17 @@ class Feature:
     levels: tuple[str, ...] | None = None
     key: int = 0
     """A hash of all its values, in any order."""
+    is_of_inputs: bool = True
+    """False for a variable that is made from some column that no input is."""
+    recipe: Callable[[Mapping[str, "Feature"]], Array] | None = None
+    """For one that is made from other features."""
 
     def take(self, rows: Array) -> "Feature":
         return replace(self, values=self.values[rows])
+
+    def among(self, known: Mapping[str, "Feature"]) -> "Feature":
+        """On the events of the known features."""
+        return replace(self, values=self.recipe(known)) if self.recipe else known[self.name]
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,15 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Unseen:
+    """The columns that no probe sees, although the user did not leave them out; see `review.Review`."""
+
+    testable: tuple[Feature, ...] = ()
+    unreadable: Sequence[str] = ()
+    harmless: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Sample:
     """Events in canonical order; see `folds.Layout` for `order`, `units` and `slots`."""
 
@@ -63,6 +81,8 @@ class Sample:
     slots: Array
     chances: Array | None = None
     """In a subsample, each event's chance of being chosen. Its weight has been divided by that."""
+    dependence: Dependence = field(default_factory=Dependence)
+    unseen: Unseen = Unseen()
 
     def of_classes(self, labels: Sequence[int]) -> "Sample":
         """Only these classes, given in ascending order."""
@@ -76,6 +96,7 @@ class Sample:
             inputs=tuple(feature.take(rows) for feature in self.inputs),
             variables={name: feature.take(rows) for name, feature in self.variables.items()},
             chances=None if self.chances is None else self.chances[rows],
+            unseen=replace(self.unseen, testable=tuple(feature.take(rows) for feature in self.unseen.testable)),
             score=self.score and self.score.take(rows),
             **{
                 name: getattr(self, name)[rows]
@@ -92,15 +113,31 @@ class Sample:
         return digest.hexdigest()
 
 
+def dependence_notes(dependence: Dependence, units: Array) -> Iterator[Note]:
+    if dependence.reasons:
+        yield Note(
+            "dependent-rows",
+            f"The {len(units):,} rows are {count(units):,} independent units, since some rows "
+            f"{', or '.join(dependence.reasons[:3])}. Each unit is kept whole, and counts once in the errors.",
+        )
+    if dependence.entangled:
+        yield Note(
+            "entangled-rows",
+            f"Rows that {dependence.entangled[0]} form chains through much of the sample, as mixed events do. They "
+            "cannot be kept apart, so a probe may recognise them, and the errors may be too small.",
+        )
+
+
 def as_feature(name: str, values: Array, *, categorical: bool) -> Feature:
     if not (categorical or is_text(values)):
         values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
         return Feature(name, values, key=content_key(values))
     codes, levels = factorise(values)
-    if len(levels) > MAX_CATEGORIES:
+    if len(levels) > max(MAX_CATEGORIES, len(values) / 2):
         raise InputError(
-            f"{name!r} has {len(levels):,} categories, such as {levels[0][:40]!r}, and the limit is "
-            f"{MAX_CATEGORIES:,}; if it is an identifier, leave it out with --exclude"
+            f"{name!r} has {len(levels):,} categories in {len(values):,} rows, such as {levels[0][:40]!r}, and past "
+            f"{MAX_CATEGORIES:,} the limit is one for every two rows; if it is an identifier, leave it out with "
+            "--exclude"
         )
     values = np.where(codes < 0, np.nan, codes).astype(np.float32)
     return Feature(name, values, tuple(levels), content_key(values))

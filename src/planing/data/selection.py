@@ -2,27 +2,21 @@
 
 import fnmatch
 import numbers
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from planing.data.bookkeeping import is_bookkeeping
 from planing.data.syntax import split_commas
 from planing.runtime.errors import InputError, suggestion
 
 Names = str | int | Iterable[Any] | None
 
 NOT_PLAIN = "not one number a row"
-
-_BOOKKEEPING = re.compile(
-    r"(event|evt|run|entry|row|channel|mc_?channel|dataset)_?(id|idx|index|number|num|no|nr)|event|evt|run|entry"
-    r"|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?|dsid|id|index|__index_level_\d+__"
-    r"|unnamed: \d+|(gen|mc)_?(event_?)?weights?|planing_(factor|weight)|ps_?weight|pileup_.*|generator_.*|n?lhe.*"
-    r"|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*|htxs_.*"
-    r"|.*_(gen(part|jet)(idx|flav)|hadronflavour|partonflavour)",
-    re.IGNORECASE,
-)
+LISTED_AGAIN = "a list of the named particles"
+BOOKKEEPING = "bookkeeping or truth"
+PART_OF_WEIGHT, PART_OF_SCORE = "part of the weight", "part of the score"
 
 
 def as_names(names: Names, *, split: bool = True, positions: bool = True) -> list[str]:
@@ -43,10 +37,6 @@ def as_names(names: Names, *, split: bool = True, positions: bool = True) -> lis
 def by_position(name: str, columns: Collection[str]) -> str:
     """Let `3` stand for `c3`, the name that an array's column gets."""
     return f"c{name}" if name not in columns and name.isdigit() and f"c{name}" in columns else name
-
-
-def is_bookkeeping(name: str) -> bool:
-    return bool(_BOOKKEEPING.fullmatch(name))
 
 
 def is_glob(name: str, columns: Collection[str]) -> bool:
@@ -86,16 +76,19 @@ def choose_inputs(
             chosen += matching("--inputs", [pattern], everything, title)
             continue
         matches = matching("--inputs", [pattern], columns, title)
-        reasons = {name: "bookkeeping or truth" for name in matches if is_bookkeeping(name)}
+        reasons = {name: BOOKKEEPING for name in matches if is_bookkeeping(name)}
         reasons |= {name: reason for name in matches if (reason := unfit(name))}
         if inputs and len(reasons) == len(matches):
-            reasons = {name: reason for name, reason in reasons.items() if reason == NOT_PLAIN}
+            reasons = {name: reason for name, reason in reasons.items() if reason in (NOT_PLAIN, LISTED_AGAIN)}
         reasons |= {name: roles[name] for name in matches if name in roles}
         left_out |= reasons
         chosen += [name for name in matches if name not in reasons]
     excluded = set(matching("--exclude", exclude, everything, title))
     chosen = [name for name in dict.fromkeys(chosen) if name not in excluded]
-    if not chosen:
+    return chosen, {name: reason for name, reason in left_out.items() if name not in chosen}
+
+
+def require_inputs(inputs: Sequence[str], left_out: Mapping[str, str], title: str) -> None:
+    if not inputs:
         example = next((f", such as '{name}[0]'" for name, reason in left_out.items() if reason == NOT_PLAIN), "")
         raise InputError(f"no column of {title} is left as an input; name some with --inputs{example}")
-    return chosen, {name: reason for name, reason in left_out.items() if name not in chosen}

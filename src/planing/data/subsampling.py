@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from planing.data.columns import Array, same_level
-from planing.data.folds import mix
+from planing.data.hashing import mix
 from planing.data.formats.memory import as_column
 from planing.data.gathering import Opened
 from planing.data.normalising import process_scale

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
+from planing.data.bookkeeping import standard_weights
 from planing.data.columns import Array, from_arrow, is_list, is_plain
 from planing.data.jagged import Jagged, from_lists
 from planing.runtime.errors import InputError, first_line, suggestion
@@ -64,6 +65,11 @@ class Table:
     def rough_rows(self) -> int:
         """For a format whose rows are slow to count."""
         return self.rows
+
+    @property
+    def default_weight(self) -> str | None:
+        """The format's own weight, or else the column that experiments use for the generator's."""
+        return self.own_weight or next((n for n in standard_weights(self.names) if self.shape(n) == "plain"), None)
 
     def shape(self, name: str) -> Shape:
         with reading(f"column {name!r} of {self.title}"):

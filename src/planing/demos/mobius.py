@@ -13,7 +13,8 @@ from planing.data.folds import Fold
 from planing.data.sample import Feature
 from planing.demos.number_theory import mobius, primes_up_to
 from planing.probes.deep import HIDDEN, Network, fit_classifier
-from planing.probes.network import class_logits, recipe_for
+from planing.probes.losses import class_logits
+from planing.probes.network import recipe_for
 from planing.probes.problem import Problem
 from planing.results.collection import Collection
 from planing.results.corruption import CorruptResult

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +11,11 @@ import numpy as np
 from planing.data.columns import Array
 from planing.data.expressions import Scope
 from planing.data.formats.memory import from_memory
-from planing.data.fourvectors import find_four_vectors
+from planing.data.fourvectors import find_four_vectors, is_coordinate_system
 from planing.discovery.formulas import Valued, as_text, describe
 
 COMPONENTS = ("px", "py", "pz", "E")
+MOST_PARTICLES = 100
 _ALL_SUBSETS = 6
 """With more particles than this, subsets grow from the most promising ones."""
 _ROUNDING = 3e-3
@@ -47,22 +49,29 @@ class Particle:
     pt: str = ""
     phi: str = ""
     """Its own columns, where those are shorter to write than the four-vector."""
+    has_azimuth: bool = False
+    """As one of its columns."""
 
 
-def find_particles(inputs: Sequence[str], known: Sequence[str]) -> list[Particle]:
-    """`known` lists other four-vectors: those that the user defined."""
+def find_particles(inputs: Sequence[str], known: Sequence[str], *, are_columns: bool = False) -> list[Particle]:
+    """`known` lists the user's own four-vectors. `are_columns` says that nothing but the inputs can be named."""
     vectors = find_four_vectors(name for name in inputs if "(" not in name)
-    texts = [name for name in vectors if name not in inputs]
+    fields = {name: list(own) for name, own in vectors.items() if name not in inputs}
     # An input such as `Muon[0]` was spelled out as `pt(Muon[0])` and the rest.
-    wrapped = [found[2] for name in inputs if (found := re.fullmatch(r"(px|py|pz|E|pt|eta|phi|mass)\((.*)\)", name))]
-    texts += [text for text in dict.fromkeys(wrapped) if wrapped.count(text) == 4]
-    particles = [Particle(text) for text in dict.fromkeys([*texts, *known])]
-    used = {column for fields in vectors.values() for column in fields.values()}
+    wrapped = defaultdict(list)
+    for found in filter(None, (re.fullmatch(r"(px|py|pz|E|pt|eta|phi|mass)\((.*)\)", name) for name in inputs)):
+        wrapped[found[2]].append(found[1])
+    for text, own in wrapped.items():
+        if len(own) == 4 and is_coordinate_system(own):
+            built = f"p4({', '.join(f'{field}=' + as_text(f'{field}({text})') for field in own)})"
+            fields[built if are_columns else text] = own
+    particles = [Particle(text, has_azimuth="phi" in fields.get(text, ())) for text in dict.fromkeys([*fields, *known])]
+    used = {column for own in vectors.values() for column in own.values()}
     free = {name.lower(): as_text(name) for name in inputs if name not in used and "(" not in name}
     for name, text in free.items():
         size = free.get(f"{name[:-3]}pt") or free.get(name[:-3].rstrip("_."))
         if name.endswith("phi") and size:
-            particles.append(Particle(f"p4(pt={size}, eta=0, phi={text}, mass=0)", True, size, text))
+            particles.append(Particle(f"p4(pt={size}, eta=0, phi={text}, mass=0)", True, size, text, has_azimuth=True))
         elif name.endswith("px") and (other := free.get(f"{name[:-1]}y")):
             particles.append(Particle(f"p4(px={text}, py={other}, pz=0, mass=0)", is_transverse=True))
     return particles

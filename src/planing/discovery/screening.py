@@ -10,7 +10,7 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import chdtrc, ndtri
 
 from planing.data.columns import Array
-from planing.stats.ordering import ascending
+from planing.stats.ordering import ascending_rows
 
 _FINEST = 128
 _MERGES = (1, 4, 16, 64)
@@ -68,7 +68,7 @@ class Screen:
 
     def _binned(self, values: Array) -> tuple[Array, Array]:
         """Each bin's sums, and the widest merging of bins that keeps its lower edge."""
-        order = ascending(values).rows
+        order = ascending_rows(values)
         ordered = values.take(order)
         # Infinite values count as missing, as they do in planing.
         first, last = ordered.searchsorted(np.array([np.finfo(values.dtype).min, np.inf], values.dtype))

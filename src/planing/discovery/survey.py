@@ -58,8 +58,12 @@ class Grammar:
 
 
 class Survey:
-    def __init__(self, screen: Screen, grammar: Grammar, deadline: float) -> None:
+    def __init__(
+        self, screen: Screen, grammar: Grammar, deadline: float, false_alarms: float = FALSE_ALARMS, *, is_one_job: bool = False
+    ) -> None:
+        """A survey that `is_one_job` among others keeps to its own core."""
         self.screen, self.grammar, self.deadline = screen, grammar, deadline
+        self.false_alarms, self.is_one_job = false_alarms, is_one_job
         self.tried = self._atoms_tried = 0
         self._leaders: list[Candidate] = []
         self._atoms: list[Candidate] = []
@@ -94,7 +98,7 @@ class Survey:
         possible = math.comb(self._atoms_tried, atoms) * _FORMS ** (atoms - len(candidate.parts))
         # Each candidate is tested at several resolutions.
         tests = 3 * max(self.tried, possible, 1)
-        return candidate.screened.significance > -NormalDist().inv_cdf(FALSE_ALARMS / tests)
+        return candidate.screened.significance > -NormalDist().inv_cdf(self.false_alarms / tests)
 
     def _find_atoms(self) -> None:
         def with_absolutes(atoms: Iterable[Valued]) -> Iterator[Valued]:
@@ -168,8 +172,9 @@ class Survey:
         for start in range(0, len(makers), 96):
             if time.monotonic() > self.deadline and not keep_all:
                 break
-            jobs = [Job(screened, tuple(makers[at : at + 6])) for at in range(start, min(start + 96, len(makers)), 6)]
-            for count, found in run(jobs, progress=False, local=True):
+            shares = [tuple(makers[at : at + 6]) for at in range(start, min(start + 96, len(makers)), 6)]
+            jobs = [Job(screened, share) for share in shares]
+            for count, found in map(screened, shares) if self.is_one_job else run(jobs, progress=False, local=True):
                 self.tried += count - len(found)
                 self._lead(found)
                 everything += found if keep_all else []

@@ -10,7 +10,7 @@ from planing.data.selection import as_names
 from planing.probes.custom import CustomProbe
 from planing.probes.deep import DeepProbe
 from planing.probes.linear import LinearProbe
-from planing.probes.network import class_logits
+from planing.probes.losses import class_logits
 from planing.probes.problem import Probe, Problem
 from planing.probes.trees import TreeProbe
 from planing.runtime.errors import InputError, suggestion

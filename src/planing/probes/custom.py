@@ -9,7 +9,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.sample import Feature
-from planing.probes.network import class_logits
+from planing.probes.losses import class_logits
 from planing.probes.problem import Problem, Rows
 from planing.probes.trained import Predictor, TrainedProbe
 from planing.probes.trees import as_matrix, tree_mean

@@ -18,6 +18,8 @@ Style = Literal["linear", "deep", "planed"]
 MOST_DISCRETE_VALUES = 128
 SPIKE_SHARE = 0.02
 _MOST_INDICATORS = 12
+_MOST_LEVELS = {"linear": 1000, "deep": 128, "planed": 256}
+"""Categories that get an indicator. Scouting and matching deal with the rarer ones."""
 _DECILES = np.array([0.02, *np.arange(1, 10) / 10, 0.98])
 
 
@@ -121,7 +123,7 @@ def spikes(feature: Feature, typical: Array, rows: Array) -> tuple[Array, bool]:
 
 def _fit(feature: Feature, typical: Array, rows: Array, style: Style) -> Coding:
     if feature.levels is not None:
-        return Coding(spikes(feature, typical, rows)[0])
+        return Coding(_commonest(feature.values[rows], _MOST_LEVELS[style]))
     sample = np.sort(feature.values[typical]).astype(np.float64)
     present = int(np.searchsorted(sample, np.nan))
     sample, missing = sample[:present], [np.nan] * (present < len(sample))
@@ -143,6 +145,11 @@ def _fit(feature: Feature, typical: Array, rows: Array, style: Style) -> Coding:
         return Coding(special, scale, centre, 4.0, *_normal_scores(sample))
     # A wide range keeps sums and products of inputs, such as an invariant mass, what they are.
     return Coding(special, scale, centre, 30.0)
+
+
+def _commonest(codes: Array, most: int) -> Array:
+    distinct, counts = np.unique(codes, return_counts=True)
+    return np.sort(distinct[np.argsort(-counts, kind="stable")[:most]]).astype(float)
 
 
 def _centre_and_scale(ordered: Array) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Logistic regression."""
+"""Logistic and linear regression."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from planing.data.columns import Array
 from planing.data.sample import Feature
 from planing.probes.encoding import Coding, encode, fit_codings
-from planing.probes.network import class_losses, class_targets
+from planing.probes.losses import class_losses, class_targets
 from planing.probes.problem import Problem
 from planing.probes.trained import Predictor, TrainedProbe
 
@@ -44,6 +44,18 @@ class LinearProbe(TrainedProbe):
             ridge=1 / problem.effective_rows,
         )
         return _Plane(codings, slopes, intercepts)
+
+
+def fit_linear_mean(problem: Problem, target: Array) -> Predictor:
+    """By least squares, under positive weights. The target is centred, of about unit variance."""
+    rows = problem.seen(_MOST_ROWS)
+    codings = fit_codings(problem.features, rows, "linear", problem.rng("codings"))
+    columns, sizes = encode(codings, problem.features, rows.index), rows.weights / rows.weights.sum()
+    means = columns @ sizes
+    columns -= means[:, None].astype(np.float32)
+    covariance = _covariance(columns, sizes) + np.eye(len(columns)) / problem.effective_rows
+    slopes = np.linalg.solve(covariance, columns @ (sizes * target[rows.index]))[None]
+    return _Plane(codings, slopes, sizes @ target[rows.index] - slopes @ means)
 
 
 def _fit(columns: Array, targets: Array, weights: Array, ridge: float) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from planing.data.columns import Array
 from planing.probes import kernels
 from planing.probes.batches import Batches, Examples, aligned, padded, padded_width, slices
 from planing.probes.kernels import Controls, Layers, Loss, Matrices
+from planing.probes.losses import class_losses
 
 _CHECKPOINTS = 12
 _AVERAGED_SHARE = 0.05
@@ -121,29 +122,6 @@ def _blocks(columns: Array) -> list[Array]:
 def _outputs(matrices: Matrices, blocks: Sequence[Any], rows: int) -> Array:
     outputs = np.concatenate([kernels.apply(matrices, each) for each in blocks], axis=1).swapaxes(1, 2)
     return outputs.reshape(*outputs.shape[:2], -1)[..., :rows]
-
-
-def class_targets(labels: Array, classes: int) -> Array:
-    """Two classes need only one output."""
-    return (labels == np.arange(classes == 2, classes)[:, None]).astype(np.float32)
-
-
-def class_logits(outputs: Array) -> Array:
-    """A logit for every class, from outputs of shape (..., outputs, rows)."""
-    return np.concatenate([np.zeros_like(outputs), outputs], axis=-2) if outputs.shape[-2] == 1 else outputs
-
-
-def class_losses(outputs: Array, targets: Array) -> tuple[Array, Array]:
-    """Each row's cross-entropy, and the probability that each output stands for."""
-    if outputs.shape[-2] == 1:
-        # The same as below with the first logit at zero, in a third of the time.
-        losses = np.maximum(outputs, 0) + np.log1p(np.exp(-np.abs(outputs)))
-        chances = np.exp(outputs - losses)
-        return (losses - targets * outputs)[..., 0, :], chances
-    highest = outputs.max(axis=-2)
-    odds = np.exp(outputs - highest[..., None, :])
-    totals = odds.sum(axis=-2)
-    return np.log(totals) + highest - (targets * outputs).sum(axis=-2), odds / totals[..., None, :]
 
 
 def _losses(outputs: Array, examples: Examples, loss: Loss) -> Array:

@@ -33,6 +33,13 @@ class Problem:
     weights: Array
     fold: Fold
     seed: int
+    units: Array | None = None
+    """Where rows depend on each other."""
+    views: tuple[range, ...] = ()
+    """Parts of the features. A probe whose trainings differ may train on each, and average them."""
+
+    def units_of(self, rows: Array) -> Array:
+        return rows if self.units is None else self.units[rows]
 
     def rng(self, *purpose: object) -> np.random.Generator:
         return np.random.default_rng(derive(self.seed, *purpose))
@@ -68,7 +75,8 @@ class Problem:
 
 def fold_problem(sample: Sample, features: tuple[Feature, ...], fold: Fold, seed: int, index: int) -> Problem:
     # The seed ignores the features, so a row's result does not depend on which others the study has.
-    return Problem(features, sample.labels, len(sample.classes), sample.weights, fold, derive(seed, "fold", index))
+    seed = derive(seed, "fold", index)
+    return Problem(features, sample.labels, len(sample.classes), sample.weights, fold, seed, sample.units)
 
 
 class Probe(Protocol):

@@ -8,7 +8,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.sample import Feature
-from planing.probes.network import class_losses, class_targets
+from planing.probes.losses import class_losses, class_targets
 from planing.probes.problem import Problem, Rows
 from planing.probes.trained import Predictor, TrainedProbe
 from planing.runtime.errors import InputError, first_line
@@ -96,7 +96,7 @@ def _parameters(size: float, features: int, seed: int) -> dict[str, Any]:
         "min_data_per_group": 10,
         "max_bin": bins,
         "boost_from_average": False,
-        "bin_construct_sample_cnt": 120 * bins,
+        "bin_construct_sample_cnt": max(50 * bins, 5000),
         "feature_pre_filter": False,
         "force_row_wise": True,
         # The runner gives each job one core, and the result then does not depend on how many there are.
@@ -119,7 +119,7 @@ def _boost(problem: Problem, target: Array, objective: dict[str, Any]) -> Forest
             as_matrix(problem.features, rows.index),
             target[rows.index],
             weight=np.abs(rows.weights) * scale,
-            categorical_feature=[i for i, feature in enumerate(problem.features) if feature.levels is not None],
+            categorical_feature=[i for i, each in enumerate(problem.features) if each.levels is not None],
             reference=reference,
             params=parameters,
         )

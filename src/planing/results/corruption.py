@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from planing.data.sample import Note, Source
 from planing.results.base import Result, source_paths
 from planing.results.document import Document, Picture
+from planing.stats.verdict import NOTABLY_UNREAL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,6 +25,18 @@ class CorruptRow:
     agreement: float
     unrealistic: float | None = None
     title: str = ""
+    realistic_drop: float | None = None
+    """On the corrupted rows that are like the data, where many are not."""
+    realistic_error: float | None = None
+
+    @property
+    def rests_on_unreal_rows(self) -> bool:
+        """Whether there is a drop, and rows that are unlike the data may have made much of it."""
+        if (self.unrealistic or 0) <= NOTABLY_UNREAL or abs(self.drop) <= 2 * self.drop_error:
+            return False
+        if self.realistic_drop is None or self.realistic_error is None or (self.unrealistic or 0) > 0.25:
+            return True
+        return abs(self.drop - self.realistic_drop) > max(2 * self.realistic_error, 0.1 * abs(self.drop))
 
     @property
     def corrupted(self) -> str:
@@ -44,6 +57,17 @@ class Confirmation:
     searched_events: int
     held_out_events: int
     enlarged: bool
+
+
+@dataclass(frozen=True)
+class QuickProbe:
+    """The model against a probe that was trained and tested on different parts of the same rows."""
+
+    metric: str
+    model: float
+    probe: float
+    gap_error: float
+    passed: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,6 +101,7 @@ class CorruptResult(Result):
     versions: dict[str, str] = field(default_factory=dict)
     study: dict[str, Any] = field(default_factory=dict)
     reproduce: str = field(default="", compare=False)
+    quick_probe: QuickProbe | None = None
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each experiment's score as a bar, against the clean and trivial scores."""

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from planing.results.about import events_lines, the_study
-from planing.results.corruption_summary import has_lead, metric_words, rounder
+from planing.results.corruption_summary import Rounder, has_lead, metric_words, rounder
 from planing.results.document import (
     Aside,
     Bar,
@@ -21,7 +21,7 @@ from planing.results.document import (
 from planing.runtime.errors import counted, listing
 
 if TYPE_CHECKING:
-    from planing.results.corruption import CorruptResult
+    from planing.results.corruption import CorruptResult, CorruptRow
 
 _MOST_SHOWN = 40
 _MODES = {
@@ -69,7 +69,8 @@ def _checks(result: "CorruptResult") -> Section:
     outcomes: dict[str, bool | None] = {
         "the model beats the trivial predictor": has_lead(result.rows[1]),
         "it gives one output for one row": "unstable-model" not in codes,
-        "corrupted rows are like real ones": None
+        "it is not far above a quick probe, as on its own training rows": result.quick_probe.passed if result.quick_probe else None,
+        "no drop rests on rows unlike the data": None
         if all(row.unrealistic is None for row in result.rows)
         else "unrealistic-rows" not in codes,
     }
@@ -95,14 +96,27 @@ def _scores(result: "CorruptResult") -> Section:
     with_error = rounder(result.rows)
     largest = max(row.drop for row in rows)
     lines: list[list[Cell]] = []
+    has_unreal = any(row.rests_on_unreal_rows for row in rows)
     for row in rows:
         drop = "" if row.role == "clean" else with_error(row.drop, row.drop_error)
         name = Styled(row.corrupted) if row.role in ("clean", "trivial") else row.corrupted
         bar = Bar(row.drop / largest if largest > 0 else 0)
         lines.append([name, with_error(row.score, row.error), drop, bar, f"{row.agreement:.3f}"])
-    blocks: list[Block] = [Table(["corrupted", metric_words(result.metric), "drop", "", result.agreement], lines)]
+        lines[-1] += _realism(row, with_error) * has_unreal
+    headers = ["corrupted", metric_words(result.metric), "drop", "", result.agreement]
+    blocks: list[Block] = [Table([*headers, *["unreal", "drop if real"] * has_unreal], lines)]
     if hidden := len(result.rows) - len(rows):
         blocks.append(Aside(f"The JSON and CSV results have {hidden:,} more inputs, with smaller drops."))
     blocks.append(Aside("Drop: how much worse than clean. Brackets hold the error of the last digits."))
     blocks.append(Aside(_MEANINGS.get(result.agreement, "")))
+    if has_unreal:
+        blocks.append(Aside("Unreal: the share of corrupted rows unlike the data. The last column leaves those out."))
     return Section(Part.NUMBERS, "What does the model lose?", blocks)
+
+
+def _realism(row: "CorruptRow", with_error: Rounder) -> list[Cell]:
+    if not row.rests_on_unreal_rows:
+        return ["", ""]
+    if row.realistic_drop is None or row.realistic_error is None:
+        return [Styled(f"{row.unrealistic:.0%}", "caution"), "-"]
+    return [Styled(f"{row.unrealistic:.0%}", "caution"), with_error(row.realistic_drop, row.realistic_error)]

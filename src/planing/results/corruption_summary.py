@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
-from planing.results.corruption import Confirmation, CorruptRow
+from planing.results.corruption import Confirmation, CorruptRow, QuickProbe
 from planing.results.rounding import in_scale
 from planing.results.summary import spoken
 from planing.runtime.errors import listing
@@ -27,8 +27,15 @@ def has_lead(trivial: CorruptRow) -> bool:
     return trivial.drop > 2.5 * trivial.drop_error
 
 
+def far_above_a_probe(quick: QuickProbe) -> str:
+    return (
+        f"The model's {metric_words(quick.metric)} of {quick.model:.3f} is far above the {quick.probe:.3f} that a quick "
+        "probe can learn from these rows."
+    )
+
+
 def summarise(
-    rows: Sequence[CorruptRow], metric: str, confirmation: Confirmation | None, *, is_ranking: bool
+    rows: Sequence[CorruptRow], metric: str, confirmation: Confirmation | None, quick: QuickProbe | None, *, is_ranking: bool
 ) -> list[str]:
     clean, trivial, *experiments = rows
     with_error = rounder(rows)
@@ -39,6 +46,8 @@ def summarise(
             f"The model's {metric_words(metric)} is {with_error(clean.score, clean.error)}, where a constant gets "
         )
     sentences = [f"{opening}{with_error(trivial.score, trivial.error)}."]
+    if quick and not quick.passed:
+        sentences.insert(0, f"{far_above_a_probe(quick)} If it was trained on these rows, do not trust what follows.")
     if not is_ranking:
         return sentences + [_experiment(row, trivial, with_error) for row in experiments[:_MOST_DESCRIBED]]
     sentences.append(_ranking([row for row in experiments if row.role == "scramble"]))

@@ -25,7 +25,7 @@ from planing.results.document import (
 from planing.results.result import PlaneResult
 from planing.results.rounding import with_error
 from planing.results.rows import Row
-from planing.results.summary import spoken, used_and_unused
+from planing.results.summary import share_sentence, spoken, used_and_unused
 from planing.runtime.errors import InputError
 from planing.stats.verdict import EXPLAINED, REMAINS
 
@@ -158,6 +158,7 @@ def summarise(rows: Sequence[Row], found: Sequence[Variable], stopped: str, drop
                 "  ", " "
             )
         )
+        sentences[-1:] = filter(None, [None if last.frozen else share_sentence(last), sentences[-1]])
     if dropped:
         sentences.append(f"Later variables made {spoken(dropped)} needless.")
     sentences.append(_STOPS[stopped])

@@ -100,7 +100,7 @@ def paper_table(result: "PlaneResult", *asides: Aside) -> Section:
     probes = result.rows[0].probes
     named = [f"{header} AUC" if header in probes else header for header in figures.headers]
     table = Table(["inputs", *(extra if is_marked else ["variables"]), "planed", *named], lines)
-    limits = [f"Planed in {spoken(row.variables)}, the 95% limit is {row.limit:.3f}." for row in rows if _is_bound(row)]
+    limits = [_limit(row) for row in rows if row.limit is not None and row.verdict != REMAINS]
     failed = [f"Take care: {'; '.join(failures)}." for failures in [trust.failures(result.rows)] if failures]
     pairs = ["Each AUC is that of the most separable pair of classes."] * (len(result.classes) > 2)
     scope = "A verdict holds for these probes, and where the classes overlap."
@@ -113,8 +113,9 @@ def paper_table(result: "PlaneResult", *asides: Aside) -> Section:
     return Section(Part.NUMBERS, f"The inputs are {listing(result.inputs)}", [table, *asides, *notes])
 
 
-def _is_bound(row: Row) -> bool:
-    return row.limit is not None and row.verdict != REMAINS
+def _limit(row: Row) -> str:
+    unseen = row.caveat or (row.unseen and f"no probe saw {listing(row.unseen, 4)}")
+    return f"Planed in {spoken(row.variables)}, the 95% limit is {row.limit:.3f}{f'; {unseen}' if unseen else ''}."
 
 
 def _distinct_rows(result: "PlaneResult") -> list[Row]:

@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass, field
 
-from planing.stats.verdict import NO_OVERLAP
+from planing.results.rounding import with_error
+from planing.stats.information import Share
+from planing.stats.verdict import NO_OVERLAP, Region
 
 COVERED_SHARE = 0.95
 
@@ -40,6 +42,7 @@ class ProbeResult:
     limit: float | None = None
     held: Estimate | None = None
     """The planed AUC of a probe that sees the frozen model's score and the planed variables."""
+    cause: str | None = None
 
     @property
     def pair(self) -> list[str]:
@@ -52,6 +55,8 @@ class Closure:
     auc: float | None
     error: float | None
     passed: bool
+    region: Region | None = None
+    """Where it fails, if it does so locally."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +136,13 @@ class Row:
     unused: Estimate | None = None
     coverage: dict[str, Coverage] = field(default_factory=dict)
     convergence: Convergence | None = None
+    cause: str | None = None
+    share: Share | None = None
+    """Of the information that the probes find, how much the planed variables hold."""
+    unseen: list[str] = field(default_factory=list)
+    """Columns that no probe saw, and that could hold more."""
+    caveat: str | None = None
+    """What an `explained` does not cover."""
 
     @property
     def frozen(self) -> ProbeResult | None:

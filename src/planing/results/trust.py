@@ -10,12 +10,12 @@ from planing.runtime.errors import listing
 
 FEW_EVENTS = 200
 """Below this many effective events, errors cover the truth less often than they should."""
-CLOSURE_ASIDE = Aside("Closure: the AUC from the planed variables after planing. It should be 0.5.")
+CLOSURE_ASIDE = Aside("Closure: after planing, the planed variables must give AUC 0.5, and agree in every region.")
 
 
 def closure_cell(closure: Closure) -> Cell:
     auc = with_error(closure.auc, closure.error)
-    return f"passed {auc}" if closure.passed else Styled(f"FAILED {auc}", "bad")
+    return f"passed {auc}" if closure.passed else Styled(f"FAILED {'in a region, ' * bool(closure.region)}{auc}", "bad")
 
 
 def failures(rows: Sequence[Row]) -> list[str]:

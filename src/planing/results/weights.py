@@ -91,6 +91,7 @@ class WeightsReport(Result):
         blocks: list[Block] = [Aside("A saved planer was applied, so closure was not checked on these events.")]
         if self.closure:
             auc, has_passed = with_error(self.closure.auc, self.closure.error), self.closure.passed
+            auc += f": {self.closure.region.described}" if self.closure.region else ""
             outcome = (
                 Styled(f"Closure passed {auc}.", "good") if has_passed else Styled(f"Closure FAILED {auc}.", "bad")
             )

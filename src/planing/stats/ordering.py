@@ -26,6 +26,21 @@ class Order:
         return below
 
 
+def ascending_rows(values: Array) -> Array:
+    """Only the rows. A single-precision value and its row's number fit in one integer, with no bit lost."""
+    if values.dtype != np.float32:
+        return ascending(values).rows
+    singles = values + np.float32(0)
+    singles[np.isnan(singles)] = np.nan
+    bits = singles.view(np.int32)
+    bits ^= (bits >> 31) & np.iinfo(np.int32).max
+    keys = np.left_shift(bits, 32, dtype=np.int64)
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= 2**32 - 1
+    return keys
+
+
 def ascending(values: Array) -> Order:
     """NaN comes last."""
     # A plain sort of integers runs in vector registers, so each row's number rides in the last bits of its value.

@@ -20,6 +20,16 @@ def balanced(weights: Array, labels: Array) -> Array:
     return weights / np.where(totals > 0, totals, 1.0)[labels]
 
 
+def design_effects(weights: Array, labels: Array, units: Array) -> Array:
+    """For each class, by how much the variance of a sum grows if the rows of each unit always fall together."""
+    found = np.ones(labels.max() + 1)
+    for label in range(len(found)):
+        own = weights * (labels == label)
+        if squares := own @ own:
+            found[label] = max(np.square(np.bincount(units, own)).sum() / squares, 1)
+    return found
+
+
 def draw(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """`count` row numbers in ascending order, each as often as its |weight| earns, to within one."""
     reach = np.cumsum(np.abs(weights))

@@ -1,24 +1,25 @@
 """Weight models for every fold of a sample, and their use on events that they have not seen."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from planing.data.columns import Array, factorise, same_level
 from planing.data.folds import make_fold
 from planing.data.loading import Events
+from planing.data.precision import Rounding
 from planing.data.reading import Reader
-from planing.data.sample import Feature, Note, Sample, with_levels
+from planing.data.sample import Feature, Note, Sample, dependence_notes, with_levels
 from planing.data.selection import Names
 from planing.probes.problem import fold_problem
 from planing.runtime.errors import InputError, counted, listing, require_count
 from planing.runtime.graph import Job
 from planing.runtime.jobs import run
 from planing.runtime.seeds import Rng, as_seed
-from planing.stats.auc import Auc
-from planing.stats.verdict import closes, lacks_overlap
-from planing.weighting.crossfit import FoldCheck, Weighted, check, overlaps, weigh, worst_closure
+from planing.stats.verdict import closure_failure, lacks_overlap
+from planing.weighting.closure import Checked, FoldCheck, check, checked
+from planing.weighting.crossfit import Weighted, weigh
 from planing.weighting.model import WeightModel
 from planing.weighting.scheme import make_scheme
 from planing.weighting.warnings import check_weights
@@ -52,6 +53,7 @@ class FittedPlaner:
     scales: Array
     """For each model and class, what keeps the class's total weight."""
     effective_fractions: list[float]
+    roundings: list[Rounding] = field(default_factory=list)
 
     def factors(self, events: Events) -> tuple[Array, list[Note]]:
         """The mean of the folds' factors, for the selected rows in the order of the input."""
@@ -70,6 +72,7 @@ class FittedPlaner:
         return np.mean([found.planing * scales[labels] for found, scales in zip(each, self.scales, strict=True)], 0)
 
     def features(self, reader: Reader) -> list[Feature]:
+        reader.round(self.roundings)
         return [self._feature(name, reader.column(name)) for name in self.variables]
 
     def _surprises(self, features: Sequence[Feature], factors: Array) -> Iterator[Note]:
@@ -107,7 +110,7 @@ class Fit:
     planer: FittedPlaner
     weights: Array
     factors: Array
-    closure: Auc
+    closure: Checked
     notes: list[Note]
 
 
@@ -135,11 +138,11 @@ def fit_planer(
     for index in range(folds):
         fold = make_fold(sample.slots, index, folds)
         weighted = Job(weigh, fold_problem(sample, sample.inputs, fold, seed, index), scheme, title="weights")
-        jobs.append(Job(_keep, weighted, Job(check, weighted, sample.units, title="closure"), sample, kept=True))
+        jobs.append(Job(_keep, weighted, Job(check, weighted, title="closure"), sample, kept=True))
     models, scales, test_factors, checks = zip(*run(jobs, progress=progress), strict=True)
 
-    closure, kept = worst_closure(checks), overlaps(checks, sample)
-    fewest = min(kept, key=lambda overlap: overlap.after)
+    found = checked(checks, sample, sample.inputs)
+    closure, fewest = found.auc, found.fewest
     factors = np.zeros(len(sample.labels))
     for fold_check, values in zip(checks, test_factors, strict=True):
         factors[fold_check.rows] = values
@@ -154,14 +157,10 @@ def fit_planer(
             f"the weights leave no events of class {fewest.name}; use fewer --bins, or the default method and reference"
         )
     factors *= (np.bincount(sample.labels, sample.weights) / totals)[sample.labels]
-    notes = [*events.notes(), *check_weights(sample, names)]
-    if not closes(closure):
-        notes.append(
-            Note(
-                "closure-failed",
-                f"The weights do not close: {listing(names)} can still separate the classes, at AUC {closure.raw:.3f}.",
-            )
-        )
+    notes = [*events.notes(), *dependence_notes(sample.dependence, sample.units), *check_weights(sample, names)]
+    if not found.passed:
+        failure = closure_failure(closure.raw, found.hole)
+        notes.append(Note("closure-failed", f"The weights for {listing(names)} do not close: {failure}."))
     given = {"label": events.request.label, "weight": events.request.weight, "where": events.where}
     planer = FittedPlaner(
         variables=names,
@@ -188,10 +187,11 @@ def fit_planer(
         seed=seed,
         models=list(models),
         scales=np.array(scales),
-        effective_fractions=[overlap.after / overlap.before for overlap in kept],
+        effective_fractions=[overlap.after / overlap.before for overlap in found.overlaps],
+        roundings=events.reader.roundings,
     )
     original = np.argsort(sample.order)
-    return Fit(planer, sample.weights[original], factors[original], closure, notes)
+    return Fit(planer, sample.weights[original], factors[original], found, notes)
 
 
 def _keep(

@@ -1,7 +1,8 @@
 """Weights from classifiers on the planed variables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -11,25 +12,49 @@ from planing.data.folds import Fold
 from planing.data.sample import Feature
 from planing.probes.deep import HIDDEN, Network, fit_classifier
 from planing.probes.encoding import typical_rows
-from planing.probes.network import Recipe, class_logits, recipe_for
+from planing.probes.network import Recipe, recipe_for
+from planing.probes.losses import class_logits
 from planing.probes.problem import Problem, Rows
 from planing.probes.trees import Forest, fit_forest
+from planing.stats.regions import Box, Scan
 from planing.stats.weights import draw, effective_size
 from planing.weighting.axes import Axis, survey
 from planing.weighting.grid import Grid
 
 
+_MOST_PATCHES, _REFITS = 8, 2
+_SCANNED_ROWS = 100_000
+_NEEDLESS_PATCHES = 0.5
+"""A bound on the chance of one where the network left nothing, which is about a tenth, and only adds noise."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    box: Box
+    logits: Array
+    """Added inside the box, for each class."""
+
+
 @dataclass(frozen=True)
 class LearnedOverlap:
-    """A network's logits, and trees on what it left: hard edges, and curves that its few kinks only approach."""
+    """A network's logits, then boxes and trees on what it left: holes, hard edges, and curves that it only nears."""
 
     network: Network
     forest: Forest
+    patches: list[Patch] = field(default_factory=list)
 
     def at(self, features: Sequence[Feature], rows: Array) -> Array:
         """Each class's overlap weight. Under equal priors P(k | v) is proportional to the density p_k(v)."""
-        outputs = self.network.outputs(features, rows).mean(axis=0) + self.forest.outputs(features, rows)
-        return softmax(-class_logits(outputs), axis=0)
+        return softmax(-self.logits(features, rows), axis=0)
+
+    def logits(self, features: Sequence[Feature], rows: Array) -> Array:
+        logits = class_logits(self.network.outputs(features, rows).mean(axis=0) + self.forest.outputs(features, rows))
+        return logits + _patch_logits(self.patches, features, rows)
+
+
+def _patch_logits(patches: Sequence[Patch], features: Sequence[Feature], rows: Array) -> Array:
+    found = (each.logits[:, None] * each.box.holds([f.values[rows] for f in features]) for each in patches)
+    return sum(found, np.zeros((), np.float32))
 
 
 @dataclass(frozen=True)
@@ -47,13 +72,43 @@ class LearnedDensity:
 
 
 def fit_overlap(problem: Problem) -> LearnedOverlap:
-    network = fit_classifier(problem, "planed", _recipe(problem))
-    rows = np.r_[problem.fold.train, problem.fold.validation]
+    model = _without_trees(problem, problem)
+    for _ in range(_REFITS):
+        if model.patches:
+            # The first network blurs a hole into its surroundings. One that is spared the hole leaves more of it whole.
+            model = _without_trees(problem, _weighted_by(functools.partial(_patch_logits, model.patches), problem))
+    left = _weighted_by(model.logits, problem)
+    return replace(model, forest=fit_forest(left)) if left.is_trainable else model
+
+
+def _without_trees(problem: Problem, for_network: Problem) -> LearnedOverlap:
+    network = fit_classifier(for_network, "planed", _recipe(problem))
     smooth = LearnedOverlap(network, Forest(len(network.layers[-1][1][0])))
-    weights = problem.weights.copy()
-    weights[rows] *= smooth.at(problem.features, rows)[problem.labels[rows], np.arange(len(rows))]
-    residual = replace(problem, weights=weights)
-    return LearnedOverlap(network, fit_forest(residual)) if residual.is_trainable else smooth
+    rows = problem.seen(_SCANNED_ROWS)
+    labels = problem.labels[rows.index]
+    weights = rows.weights * smooth.at(problem.features, rows.index)[labels, np.arange(len(rows))]
+    return replace(smooth, patches=list(_patches(problem, Rows(rows.index, weights))))
+
+
+def _weighted_by(logits: Callable[[Sequence[Feature], Array], Array], problem: Problem) -> Problem:
+    rows, weights = np.r_[problem.fold.train, problem.fold.validation], problem.weights.copy()
+    weights[rows] *= softmax(-logits(problem.features, rows), axis=0)[problem.labels[rows], np.arange(len(rows))]
+    return replace(problem, weights=weights)
+
+
+def _patches(problem: Problem, rows: Rows) -> Iterator[Patch]:
+    """A small hole costs the loss too little for a network or for trees, which stop early, to fill it."""
+    variables, labels = [feature.values[rows.index] for feature in problem.features], problem.labels[rows.index]
+    scan, weights = Scan(variables, labels, rows.weights, problem.units_of(rows.index)), rows.weights
+    for _ in range(_MOST_PATCHES):
+        found = scan.largest(weights, ratio=1.1)
+        if found is None or found.p_value > _NEEDLESS_PATCHES:
+            return
+        # One event's worth keeps a class that has none in the box from taking all the others' weight.
+        inside = found.shares.clip(0) + np.square(found.errors).sum() / found.shares.clip(0).sum()
+        logits = np.log(inside / (1 - found.shares).clip(0.01))
+        yield Patch(found.box, logits - logits.mean())
+        weights = weights * np.where(found.box.holds(variables), np.exp(logits.min() - logits)[labels], 1)
 
 
 def fit_density(problem: Problem, rows: Rows) -> LearnedDensity:

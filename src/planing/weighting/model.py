@@ -22,6 +22,7 @@ from planing.weighting.scheme import MAX_CELLS, Scheme
 
 _EVENTS_PER_COUNTED_CELL = 20
 _UNFLATTENED_SHARE = 0.01
+_SUREST = 1e-4
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Factors:
     planing: Array
     overlap: Array
     """The overlap weight, whatever the reference. Its mean, times the number of classes, is the share in common."""
+    overlaps: Array
+    """As it would be in each class."""
+
+    def logits(self, rows: Array) -> Array:
+        """A cell in which a histogram saw one class alone must not rule out the others."""
+        return -np.log(self.overlaps[:, rows].clip(_SUREST)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -53,9 +60,9 @@ class WeightModel:
         elif self.reference_class is not None:
             divisor = overlaps[self.reference_class]
         else:
-            return Factors(own, own)
+            return Factors(own, own, overlaps)
         divisor = np.maximum(divisor, self.floor) * (self.support.at(features, rows)[0] if self.support else 1)
-        return Factors(np.divide(own, divisor, out=np.zeros(len(own)), where=divisor > 0), own)
+        return Factors(np.divide(own, divisor, out=np.zeros(len(own)), where=divisor > 0), own, overlaps)
 
 
 def fit_weight_model(problem: Problem, scheme: Scheme) -> WeightModel:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from planing.data.columns import Array
+from planing.data.precision import Rounding
 from planing.probes.deep import Network
 from planing.probes.encoding import Coding
 from planing.probes.trees import Forest
@@ -18,7 +19,8 @@ from planing.runtime.files import atomic_write, check_writable
 from planing.weighting.axes import Axis
 from planing.weighting.fitted import FittedPlaner
 from planing.weighting.grid import Grid
-from planing.weighting.learned import LearnedDensity, LearnedOverlap
+from planing.weighting.learned import LearnedDensity, LearnedOverlap, Patch
+from planing.stats.regions import Box
 from planing.weighting.model import WeightModel
 
 FORMAT = 1
@@ -26,7 +28,10 @@ FORMAT = 1
 # A file can ask for these types and no others. Their names and fields are the format.
 _TYPES: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (FittedPlaner, WeightModel, LearnedOverlap, LearnedDensity, Network, Coding, Forest, Grid, Axis)
+    for kind in (
+        *(FittedPlaner, Rounding, WeightModel, LearnedOverlap, LearnedDensity),
+        *(Network, Coding, Forest, Grid, Axis, Patch, Box),
+    )
 }
 
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from planing.data.columns import Array
 from planing.data.formats.compression import decompressed
 from planing.data.jagged import Jagged, picked, subscript
+from planing.data.selection import LISTED_AGAIN
 from planing.data.tables import Shape, Table
 from planing.runtime.errors import InputError
 
@@ -22,7 +23,7 @@ _INIT = re.compile(rb"<init(?:\s[^>]*)?>([^<#]*)")
 _WEIGHT = re.compile(rb"""<wgt\s+id\s*=\s*['"]([^'"]*)['"]\s*>([^<]*)<""")
 _FORTRAN = bytes.maketrans(b"Dd", b"EE")
 
-_LIST, _ALIAS = "a list", "a lepton under a second name"
+_LIST, _ALIAS = LISTED_AGAIN, "a lepton under a second name"
 _EVENT_FIELDS = {"process": 1, "weight": 2, "scale": 3, "alpha_qed": 4, "alpha_qcd": 5}
 _MOMENTUM = {"E": 9, "px": 6, "py": 7, "pz": 8}
 _PARTICLE_FIELDS = {**_MOMENTUM, "mass": 10, "id": 0, "spin": 12}

@@ -124,7 +124,8 @@ def as_column(values: Any, title: str, rows: int) -> Array:
 
 
 def is_awkward(values: Any) -> bool:
-    return "awkward" in sys.modules and isinstance(values, sys.modules["awkward"].Array)
+    """Another thread may be half way through importing it."""
+    return isinstance(values, getattr(sys.modules.get("awkward"), "Array", ()))
 
 
 def to_arrow(values: Any) -> pa.ChunkedArray:

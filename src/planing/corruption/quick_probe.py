@@ -1,0 +1,125 @@
+"""Whether a model is far better on these rows than anything that can be learned from them.
+
+That is what a model looks like on its own training rows, where every input that it has memorised seems to be used.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from planing.corruption.testbed import Testbed
+from planing.data.columns import Array
+from planing.data.folds import make_fold
+from planing.data.sample import Feature, by_content
+from planing.data.hashing import content_key
+from planing.models.base import LABELS
+from planing.probes.linear import LinearProbe, fit_linear_mean
+from planing.probes.problem import Problem
+from planing.probes.trained import Predictor, logits_of
+from planing.stats.metrics import METRICS, Scored, Truth
+
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 200, 24_000, 3_000_000
+_MOST_INPUTS, _MOST_CLASSES = 1000, 12
+_FOLDS = 4
+_SMALLEST_GAP, _SHARE_OF_THE_LACK = 0.02, 0.2
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: str
+    model: float
+    probe: float
+    gap_error: float
+
+    @property
+    def passed(self) -> bool:
+        """A model that had more rows to learn from is somewhat better, and must not be suspected for that."""
+        allowed = max(_SMALLEST_GAP, _SHARE_OF_THE_LACK * (1 - self.probe))
+        return self.model - self.probe < allowed + 2 * self.gap_error
+
+
+def compare_with_a_probe(testbed: Testbed, slots: Array, cells: Array, seed: int) -> Comparison | None:
+    """On the inputs in `cells`. None where a quick probe could not be expected to come near any good model."""
+    judge, inputs = testbed.judge, testbed.rows.inputs
+    classes = 1 if judge.classes is None else int(judge.classes.max()) + 1
+    is_table = all(len(field.shape) <= 1 for field in inputs.fields) and 0 < len(cells) <= _MOST_INPUTS
+    if not is_table or len(slots) < _FEWEST_ROWS or classes > _MOST_CLASSES or judge.truth.ndim > 1:
+        return None
+    order, most = testbed.rows.order, min(_MOST_ROWS, _MOST_CELLS // len(cells))
+    rows = order[slots[order] < most // classes]
+    judge, weights, units = judge.subset(rows), testbed.rows.weights[rows], testbed.rows.units[rows]
+    labels = np.zeros(len(rows), np.int16) if judge.classes is None else judge.classes
+    features = by_content(_feature(testbed, int(cell), rows) for cell in cells)
+    folds = [make_fold(slots[rows], index, _FOLDS) for index in range(_FOLDS)]
+    # On many rows, one fold shows a gap that matters.
+    folds = folds[: 1 if len(rows) > _MOST_ROWS / 3 else None]
+    problems = [Problem(features, labels, classes, weights, fold, seed, units) for fold in folds]
+    tested = np.concatenate([fold.test for fold in folds])
+    if not all(each.is_trainable for each in problems) or (np.bincount(labels[tested], weights[tested], classes) <= 0).any():
+        return None
+    name = "r2" if judge.classes is None else "balanced_accuracy" if judge.clean.kind == LABELS else "auc"
+    metric, judge = METRICS[name], judge.subset(tested)
+    own = metric.scorer(judge.truth_with(weights[tested]))(judge.prediction(judge.clean.raw, metric))
+    scorer = metric.scorer(Truth(judge.truth if judge.classes is None else labels[tested], judge.classes, weights[tested]))
+    target = None if judge.classes is not None else testbed.judge.truth[rows]
+    best: Comparison | None = None
+    for predictions in _predictions(problems, target, name):
+        found = _compared(name, own, scorer(predictions), units[tested])
+        best = found if best is None or found.probe > best.probe else best
+        if best.passed:
+            break
+    return best
+
+
+def _feature(testbed: Testbed, cell: int, rows: Array) -> Feature:
+    field, position = testbed.rows.inputs.locate(cell)
+    values = field.cell(position)[rows].astype(np.float64)
+    values[np.isinf(values)] = np.nan
+    levels = None if field.levels is None else tuple(map(str, field.levels))
+    return Feature(f"c{cell}", values, levels, content_key(values))
+
+
+def _predictions(problems: Sequence[Problem], target: Array | None, metric: str) -> Iterator[Array]:
+    """Of ever dearer probes, which most models never need."""
+    for kind in ("linear", "trees", "deep"):
+        if target is not None:
+            centre, scale = target.mean(), target.std() or 1.0
+            fits = (_fitted_mean(kind, each, (target - centre) / scale) for each in problems)
+            found = [fit.outputs(p.features, p.fold.test)[0, 0] for fit, p in zip(fits, problems, strict=True)]
+            yield np.concatenate(found) * scale + centre
+            continue
+        logits = np.hstack([logits_of(_fitted(kind, each), each.features, each.fold.test)[0] for each in problems])
+        if metric == "balanced_accuracy":
+            yield logits.argmax(axis=0)
+        else:
+            yield logits[1] - logits[0] if len(logits) == 2 else (logits - np.logaddexp.reduce(logits)).T
+
+
+def _fitted(kind: str, problem: Problem) -> Predictor:
+    if kind == "linear":
+        return LinearProbe().fit(problem, (0,))
+    if kind == "trees":
+        from planing.probes.trees import TreeProbe
+
+        return TreeProbe().fit(problem, (0,))
+    from planing.probes.deep import DeepProbe
+
+    return DeepProbe(effort=2).fit(problem, (0,))
+
+
+def _fitted_mean(kind: str, problem: Problem, target: Array) -> Predictor:
+    problem = replace(problem, weights=np.abs(problem.weights))
+    if kind == "linear":
+        return fit_linear_mean(problem, target)
+    if kind == "trees":
+        from planing.probes.trees import fit_tree_mean
+
+        return fit_tree_mean(problem, target)
+    from planing.probes.deep import fit_network_mean
+
+    return fit_network_mean(problem, target[None].astype(np.float32), effort=3)
+
+
+def _compared(metric: str, own: Scored, probe: Scored, units: Array) -> Comparison:
+    return Comparison(metric, own.value, probe.value, float(np.linalg.norm(np.bincount(units, own.terms - probe.terms))))

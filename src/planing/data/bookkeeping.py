@@ -1,0 +1,58 @@
+"""What a column's name suggests that it is, if not a measurement. `review` checks that against its values."""
+
+import re
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    EVENT = auto()
+    RUN = auto()
+    """What an event's number counts within."""
+    SAMPLE = auto()
+    INDEX = auto()
+    WEIGHT = auto()
+    TRUTH = auto()
+    LIKE_TRUTH = auto()
+    """It only begins as the generator's columns do."""
+    LIKE_INDEX = auto()
+
+
+_NUMBER = "_?(id|idx|index|number|num|no|nr)"
+_STANDARD_WEIGHTS = ("gen_?weight", "(gen|mc)_?(event_?)?weight", "weight_mc", "generator_weight")
+_PATTERNS = {
+    Kind.EVENT: f"(event|evt|entry)({_NUMBER})?",
+    Kind.RUN: f"run({_NUMBER})?|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?",
+    Kind.SAMPLE: f"(channel|mc_?channel|dataset){_NUMBER}|dsid",
+    Kind.INDEX: rf"row{_NUMBER}|id|index|__index_level_\d+__|unnamed: \d+",
+    Kind.WEIGHT: r"(gen|mc)_?(event_?)?weights?|generator_weight|planing_(factor|weight)|ps_?weight|n?lhe.*weight.*",
+    Kind.TRUTH: r"pileup_(ntrueint|npu|sum[el]oot|g?pudensity|pthatmax)|generator_(binvar|scalepdf|(x|xpdf|id)[12])"
+    r"|n?lhe(_.*|part.*)|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*|htxs_.*"
+    r"|.*_(gen(part|jet)(idx|flav)|hadronflavour|partonflavour)",
+    Kind.LIKE_TRUTH: r"pileup_.*|generator_.*|n?lhe.*",
+    Kind.LIKE_INDEX: r".*[_ .](id|idx|index|uid|key|number|num|no|nr)|(?-i:.*[a-z](Id|ID|Idx|Index|Number|No|Nr))"
+    r"|u?uid|idx|key|row|(i|n_?)?ev(t|ent)?|subject|patient|participant",
+}
+_COMPILED = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTERNS.items()}
+_LIKE_A_WEIGHT = re.compile(
+    r"weight|wgt|scale_?factor|k_?factor|xsec|cross_?section|prescale|sumw"
+    r"|(^|_)(w|wt|sf|xs|lumi|norm|sign|eff)\d*(_|$)|(?-i:SF)",
+    re.IGNORECASE,
+)
+
+
+def kind_of(name: str) -> Kind | None:
+    return next((kind for kind, pattern in _COMPILED.items() if pattern.fullmatch(name)), None)
+
+
+def is_bookkeeping(name: str) -> bool:
+    """By the name alone, which is all that decides a trained model's inputs."""
+    return kind_of(name) not in (None, Kind.LIKE_INDEX)
+
+
+def sounds_like_a_weight(name: str) -> bool:
+    return bool(_LIKE_A_WEIGHT.search(name))
+
+
+def standard_weights(names: list[str]) -> list[str]:
+    """The columns that experiments' formats use for the generator's weight, the most usual first."""
+    return [name for pattern in _STANDARD_WEIGHTS for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]

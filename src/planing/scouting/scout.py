@@ -1,0 +1,121 @@
+"""Scouting on rows that a fold does not test, and turning the leads into that fold's further inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from planing.data.columns import Array
+from planing.data.hashing import mix
+from planing.data.sample import Feature, by_content
+from planing.probes.problem import Problem
+from planing.scouting.codes import code_leads
+from planing.scouting.formulas import Curve, azimuths, enough_of, formula_leads, plain_columns
+from planing.scouting.leads import NEGLIGIBLE, Ground, Lead, contrasts, scope_of
+from planing.scouting.rates import by_unit, fit_rates
+from planing.scouting.waves import wave_leads
+from planing.stats.weights import balanced, effective_size, thin
+
+_MOST_ROWS, _RATED_PER_CELL = 50_000, 300
+_FEWEST_EVENTS = 50
+_PARTS = 5
+_WORTH_A_TRY = 1.5
+_FAINT = 0.003
+"""In nats, which is an AUC of about 0.545."""
+
+
+@dataclass(frozen=True)
+class FormulaScore:
+    """What the formulas alone say of the last class."""
+
+    leading: str
+    values: Array
+
+
+@dataclass(frozen=True)
+class Scouted:
+    leads: Sequence[Lead] = ()
+    values: Sequence[Array] = ()
+    """Of each lead, on all the rows."""
+    curves: Sequence[Curve] = ()
+    is_faint: bool = False
+    """Whether a formula shows something, but so little that one network would find only part of it."""
+
+    def on(self, features: Sequence[Feature]) -> FormulaScore:
+        """For some rows of the features that were scouted."""
+        scope = scope_of(features)
+        values = np.sum([curve.rates[curve.bins.values(scope)] for curve in self.curves], axis=0, dtype=np.float32)
+        return FormulaScore(self.curves[0].bins.expressions[0], values)
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """Makes a further input again, for other events."""
+
+    lead: Lead
+    rates: Array | None = None
+
+    def __call__(self, known: Mapping[str, Feature]) -> Array:
+        values = self.lead.values(scope_of(known.values()))
+        return values if self.rates is None else self.rates[values]
+
+
+def scout(problem: Problem, features: Sequence[Feature], rows: Array) -> Scouted:
+    """On these rows, under the problem's weights."""
+    kept, weights = thin(balanced(problem.weights[rows], problem.labels[rows]), _MOST_ROWS, problem.rng("scout"))
+    rows, labels = rows[kept], problem.labels[rows[kept]].astype(np.intp)
+    if min(effective_size(weights[labels == label]) for label in range(problem.classes)) < _FEWEST_EVENTS:
+        return Scouted()
+    taken = tuple(feature.take(rows) for feature in by_content(features))
+    ground = Ground(taken, labels, balanced(weights, labels), np.unique(problem.units_of(rows), return_inverse=True)[1])
+    ground = enough_of(ground)
+    formulas, curves, information = formula_leads(ground)
+    leads = [
+        *formulas,
+        *wave_leads(ground, [*plain_columns(ground), *azimuths(ground)], NEGLIGIBLE * information),
+        *code_leads(ground, {feature.name: feature for feature in features}, NEGLIGIBLE * information),
+    ]
+    scope = scope_of(features)
+    return Scouted(leads, [lead.values(scope) for lead in leads], curves, bool(curves) and information < _FAINT)
+
+
+def further_inputs(problem: Problem, scouted: Scouted) -> tuple[Feature, ...]:
+    found: list[tuple[Array, _Recipe]] = []
+    for lead, values in zip(scouted.leads, scouted.values, strict=True):
+        found += _rated(problem, lead, values) if lead.cells else [(values, _Recipe(lead))]
+    # Their keys put them after the inputs.
+    return tuple(
+        Feature(f"lead {place}", values, key=2**64 + place, recipe=recipe)
+        for place, (values, recipe) in enumerate(found)
+    )
+
+
+def _rated(problem: Problem, lead: Lead, cells: Array) -> list[tuple[Array, _Recipe]]:
+    """A training row gets a rate that was fitted without it, or the probe would trust the rates far too much."""
+    rows, train = problem.training(max(_MOST_ROWS, _RATED_PER_CELL * lead.size)), problem.fold.train
+    units, sizes = problem.units_of(rows.index), np.abs(rows.weights)
+    found = []
+    for line in contrasts(problem.labels[rows.index], rows.weights):
+        own, parts, *sums = _independent(cells[rows.index], units, line, sizes)
+        rates, significance = fit_rates(own, lead.size, *sums)
+        if rates.any() and (lead.is_proven or significance > _WORTH_A_TRY):
+            without = [fit_rates(own[parts != k], lead.size, *(s[parts != k] for s in sums))[0] for k in range(_PARTS)]
+            values = rates.astype(np.float32)[cells]
+            values[train] = np.array(without)[_parts(problem.units_of(train)), cells[train]]
+            found.append((values, _Recipe(lead, rates.astype(np.float32))))
+    return found
+
+
+def _independent(cells: Array, units: Array, line: Array, sizes: Array) -> tuple[Array, ...]:
+    joint, *sums = by_unit(cells.astype(np.int64) * _PARTS + _parts(units), units, line, sizes)
+    return joint // _PARTS, joint % _PARTS, *sums
+
+
+def _parts(units: Array) -> Array:
+    return (mix(units.astype(np.uint64)) % _PARTS).astype(np.intp)
+
+
+def with_further_inputs(problem: Problem) -> Problem:
+    """For a fold that does its own scouting."""
+    scouted = scout(problem, problem.features, np.sort(np.r_[problem.fold.train, problem.fold.validation]))
+    return replace(problem, features=(*problem.features, *further_inputs(problem, scouted)))

@@ -1,0 +1,157 @@
+"""The box in a few variables where weighted classes differ most, and how surprising that is after such a search."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, ndtri
+
+from planing.data.columns import Array
+from planing.stats.weights import balanced, design_effects, quantiles
+
+MISSING_ABOVE = float(np.finfo(np.float64).max)
+"""A missing value counts as infinite, so this edge has only those above it."""
+SMALLEST_DIFFERENCE = 0.002
+"""Between two classes' shares of a box, which is twice the most that it could add to an AUC."""
+_FINE = 192
+_INTERVALS = 3000
+"""Independent tests that the intervals between so many edges amount to."""
+_MOST_PAIRED = 16
+_PRIOR_EVENTS = 10
+
+
+@dataclass(frozen=True)
+class Box:
+    """For each variable, low < value <= high. The fields are part of a stored planer."""
+
+    low: Array
+    high: Array
+
+    def holds(self, variables: Sequence[Array]) -> Array:
+        is_inside = np.ones(len(variables[0]), bool)
+        for values, low, high in zip(variables, self.low, self.high, strict=True):
+            if np.isfinite([low, high]).any():
+                values = _with_missing_last(values)
+                is_inside &= (values > low) & (values <= high)
+        return is_inside
+
+
+@dataclass(frozen=True)
+class Difference:
+    box: Box
+    shares: Array
+    """Of each class's weight."""
+    errors: Array
+    significance: float
+    """In standard deviations, of this box alone."""
+    p_value: float
+    """For any box to differ as much by chance, in either direction."""
+
+
+class Scan:
+    """Searches grids in each variable and each pair, and then moves the best box's edges, one variable at a time."""
+
+    def __init__(self, variables: Sequence[Array], labels: Array, weights: Array, units: Array) -> None:
+        self.labels, self.classes, self.units = labels.astype(np.intp), int(labels.max()) + 1, units
+        self.edges, self.codes = [], []
+        some = slice(None, None, len(labels) // 20_000 + 1)
+        for values in variables:
+            inner = quantiles(values[some], weights[some], np.arange(1, _FINE) / _FINE)
+            inner = np.unique(np.r_[inner, [MISSING_ABOVE] * bool(np.isnan(values).any())])
+            self.edges.append(np.r_[-np.inf, inner, np.inf])
+            self.codes.append(np.searchsorted(inner, _with_missing_last(values)).astype(np.int32))
+
+    def largest(self, weights: Array, ratio: float) -> Difference | None:
+        """Among the boxes in which one class outweighs another by at least this `ratio`."""
+        search = _Search(self, balanced(weights, self.labels), ratio)
+        found = [search.on_grid(grid) for grid in self._grids()]
+        best, spans = max(found, key=lambda each: each[0])
+        if not best:
+            return None
+        refined, spans = search.refined(best, spans)
+        sums = search.sums(search.inside(spans))[..., 0]
+        low, high = np.full((2, len(self.edges)), [[-np.inf], [np.inf]])
+        for variable, (start, stop) in spans.items():
+            low[variable], high[variable] = self.edges[variable][[start, stop]]
+        # Bonferroni's bound for the grids and, with the other half of the chance, for boxes with finer edges.
+        on_grids = sum(math.prod(math.comb(len(cuts), 2) for cuts in grid.values()) for grid in self._grids())
+        with_any_edges = math.comb(len(self.edges), len(spans)) * _INTERVALS ** len(spans)
+        chances = chdtrc(self.classes - 1, np.array([best, refined])).clip(1e-300)
+        p_value = min(2 * min(chances * [on_grids, with_any_edges]), 1)
+        return Difference(Box(low, high), sums[0], np.sqrt(sums[1]), float(-ndtri(chances[1] / 2)), float(p_value))
+
+    def _grids(self) -> Iterator[dict[int, Array]]:
+        """For some variables, the places among their edges where a box may begin and end."""
+        count = len(self.edges)
+        yield from ({one: self.cuts(one, 48)} for one in range(count))
+        for pair in itertools.combinations(range(count), 2) if count <= _MOST_PAIRED else ():
+            yield {one: self.cuts(one, 16 if count <= 6 else 8) for one in pair}
+
+    def cuts(self, variable: int, most: int) -> Array:
+        return np.unique(np.linspace(0, len(self.edges[variable]) - 1, most + 1).round().astype(int))
+
+
+Spans = dict[int, tuple[int, int]]
+
+
+class _Search:
+    def __init__(self, scan: Scan, weights: Array, ratio: float) -> None:
+        self.scan, self.weights, self.ratio = scan, weights, ratio
+        self.squares = np.square(weights) * design_effects(weights, scan.labels, scan.units)[scan.labels]
+        self.typical = np.bincount(scan.labels, self.squares)
+
+    def inside(self, spans: Spans) -> Array:
+        is_inside = np.ones(len(self.weights), bool)
+        for variable, (start, stop) in spans.items():
+            is_inside &= (self.scan.codes[variable] >= start) & (self.scan.codes[variable] < stop)
+        return np.flatnonzero(is_inside)
+
+    def sums(self, rows: Array | slice, cells: Array | int = 0, count: int = 1) -> Array:
+        """Of the weights and their squares, with shape (2, classes, cells)."""
+        places, size = self.scan.labels[rows] * count + cells, self.scan.classes * count
+        found = [np.bincount(places, each[rows], size) for each in (self.weights, self.squares)]
+        return np.reshape(found, (2, -1, count))
+
+    def on_grid(self, grid: dict[int, Array], rows: Array | slice = slice(None)) -> tuple[float, Spans]:
+        cells, shape = 0, [len(cuts) - 1 for cuts in grid.values()]
+        for size, (variable, cuts) in zip(shape, grid.items(), strict=True):
+            cells = cells * size + np.repeat(np.arange(size), np.diff(cuts))[self.scan.codes[variable][rows]]
+        sums = self.sums(rows, cells, math.prod(shape)).reshape(2, -1, *shape)
+        ends = [np.triu_indices(size + 1, 1) for size in shape]
+        for axis, (starts, stops) in enumerate(ends, start=2):
+            running = np.insert(np.cumsum(sums, axis), 0, 0, axis)
+            sums = running.take(stops, axis) - running.take(starts, axis)
+        scores = self._chi_squared(*sums.reshape(2, self.scan.classes, -1))
+        places = np.unravel_index(scores.argmax(), sums.shape[2:])
+        return float(scores.max()), {
+            variable: (int(cuts[starts[place]]), int(cuts[stops[place]]))
+            for (variable, cuts), (starts, stops), place in zip(grid.items(), ends, places, strict=True)
+        }
+
+    def refined(self, best: float, spans: Spans) -> tuple[float, Spans]:
+        further = 2 * math.log(_INTERVALS * len(self.scan.edges))
+        for variable in [*spans, *range(len(self.scan.edges)), *spans]:
+            others = {other: span for other, span in spans.items() if other != variable}
+            score, own = self.on_grid({variable: self.scan.cuts(variable, _FINE + 1)}, self.inside(others))
+            # A cut on a further variable is the best of thousands, so it must add more than chance would.
+            if score > best + further * (variable not in spans):
+                best, spans = score, others | own
+        return best, spans
+
+    def _chi_squared(self, shares: Array, squares: Array) -> Array:
+        """The deviance of effective counts, which unlike a normal error holds for a class with no event in the box."""
+        shares = shares.clip(1e-300)
+        highest, lowest = shares.max(axis=0), shares.min(axis=0)
+        is_wide = (highest > self.ratio * lowest) & (highest - lowest > SMALLEST_DIFFERENCE)
+        shares, squares, typical = shares[:, is_wide], squares[:, is_wide], self.typical[:, None]
+        one_event = (squares.clip(0) + _PRIOR_EVENTS * typical**2) / (shares + _PRIOR_EVENTS * typical)
+        counts = shares / one_event
+        scores = np.zeros(len(is_wide))
+        scores[is_wide] = 2 * (counts * np.log(shares * (1 / one_event).sum(axis=0) / counts.sum(axis=0))).sum(axis=0)
+        return scores
+
+
+def _with_missing_last(values: Array) -> Array:
+    return np.where(np.isnan(values), np.inf, values.astype(np.float64, copy=False))
