@@ -29,6 +29,11 @@ class Box:
     low: Array
     high: Array
 
+    @property
+    def cuts(self) -> int:
+        """How many variables it limits."""
+        return int(np.count_nonzero(np.isfinite(self.low) | np.isfinite(self.high)))
+
     def holds(self, variables: Sequence[Array]) -> Array:
         is_inside = np.ones(len(variables[0]), bool)
         for values, low, high in zip(variables, self.low, self.high, strict=True):

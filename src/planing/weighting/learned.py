@@ -22,7 +22,7 @@ from planing.weighting.axes import Axis, survey
 from planing.weighting.grid import Grid
 
 
-_MOST_PATCHES, _REFITS = 8, 2
+_MOST_PATCHES = 8
 _SCANNED_ROWS = 100_000
 _NEEDLESS_PATCHES = 0.5
 """A bound on the chance of one where the network left nothing, which is about a tenth, and only adds noise."""
@@ -73,10 +73,9 @@ class LearnedDensity:
 
 def fit_overlap(problem: Problem) -> LearnedOverlap:
     model = _without_trees(problem, problem)
-    for _ in range(_REFITS):
-        if model.patches:
-            # The first network blurs a hole into its surroundings. One that is spared the hole leaves more of it whole.
-            model = _without_trees(problem, _weighted_by(functools.partial(_patch_logits, model.patches), problem))
+    # A network blurs a hole in several variables into its surroundings. One that is spared the hole leaves it whole.
+    if holes := [each for each in model.patches if each.box.cuts > 1]:
+        model = _without_trees(problem, _weighted_by(functools.partial(_patch_logits, holes), problem))
     left = _weighted_by(model.logits, problem)
     return replace(model, forest=fit_forest(left)) if left.is_trainable else model
 
