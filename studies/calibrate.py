@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import binom, chi2, norm
 
-from studies.problems import SHAPES, VARIANTS, KnownAnswer
+from studies.problems import SHAPES, TRAPS, VARIANTS, KnownAnswer
 from studies.tables import print_table
 from studies.trials import trial
 
@@ -46,11 +46,12 @@ REPEATS = {
 PROBES = ("linear", "deep", "trees")
 WIDEST = 1.5
 LARGEST_BIAS = 0.002
+FAILED_CLOSURES = 0.03
 WRONG_VERDICTS = {0.5: ("remains", 0.05), 0.53: ("explained", 0.05), 0.55: ("explained", 0.01)}
 
 
 def variants(size: Size) -> tuple[str, ...]:
-    return VARIANTS[:1] if size == _BORDERLINE else VARIANTS
+    return VARIANTS[:1] if size == _BORDERLINE else VARIANTS if size.fitted else (*VARIANTS, *TRAPS)
 
 
 def planned(scale: float) -> Iterator[tuple[KnownAnswer, int, str, int, int | None]]:
@@ -69,6 +70,9 @@ def assess(trials: Sequence[Trial]) -> tuple[dict[str, str], dict[str, float]]:
         name = f"`{word}` at {auc}"
         figures[name] = f"{verdicts.count(word)}/{len(verdicts)}"
         p_values[name] = binom.sf(verdicts.count(word) - 1, len(verdicts), allowed)
+    failures = sum(not one["closure"] for one in trials)
+    figures["Closure failed"] = str(failures)
+    p_values["closure"] = binom.sf(failures - 1, len(trials), FAILED_CLOSURES)
     columns: dict[str, list[str]] = {"Coverage, %": [], "Width": [], "Bias × 1000": []}
     problems = np.unique([str((one["variant"], one["auc"], one["shape"])) for one in trials], return_inverse=True)[1]
     freedom = len(trials) - problems.max() - 1

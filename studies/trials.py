@@ -1,18 +1,18 @@
 """One planed row on a problem with a known answer, beside the true AUCs of the probes that it trained."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, replace, replace
 from typing import Any
 
 import numpy as np
 
 from planing.analyses.plan import plan_rows
 from planing.analyses.streamed import on_all_events
-from planing.analyses.study import Study
+from planing.analyses.discover import held_out_study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
 from planing.data.loading import Events, Request
-from planing.data.sample import Feature
+from planing.data.sample import Feature, with_levels
 from planing.probes.choice import BUILT_IN
 from planing.probes.problem import Problem
 from planing.probes.trained import Predictor, TrainedProbe, logits_of
@@ -28,16 +28,16 @@ class Audited(TrainedProbe):
     """A probe that also scores an exactly planed population, which tells what its AUC really is."""
 
     probe: Any
-    population: dict[str, Array]
+    population: dict[str, Feature]
+    label: Array
     truths: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.is_random, self.is_smooth = self.probe.is_random, self.probe.is_smooth
 
     def fit(self, problem: Problem, repeats: Sequence[int]) -> Predictor:
-        label, predictor = self.population["label"], self.probe.fit(problem, repeats)
-        known = {name: Feature(name, values) for name, values in self.population.items()}
-        features = [feature.among(known) for feature in problem.features]
+        label, predictor = self.label, self.probe.fit(problem, repeats)
+        features = [feature.among(self.population) for feature in problem.features]
         (logits,) = logits_of(predictor, features, np.arange(len(label)))
         self.truths.append(weighted_auc(logits[1] - logits[0], label == 1, np.ones(len(label))))
         return predictor
@@ -47,15 +47,17 @@ def trial(answer: KnownAnswer, rows: int, variant: str, repeat: int, fitted: int
     """With `fitted`, the other rows are streamed."""
     seed = derive(repeat, answer, rows, variant, *([fitted] if fitted else [])) % 2**31
     rng = np.random.default_rng(seed)
-    request = Request(label="label", weight="weight", group="event" if variant == "groups" else None, inputs=INPUTS)
+    group, categorical = "event" if variant == "groups" else None, "v" if variant == "categories" else None
+    request = Request(label="label", weight="weight", group=group, inputs=INPUTS, categorical=categorical)
     events = Events(answer.sample(rows, variant, rng), request, variables="v", fit_events=fitted, seed=seed)
     sample = events.sample(["v"], seed=seed, folds=5)
-    population = answer.planed_population(max(2000, rows // 20), rng)
-    probes = {name: Audited(probe, population) for name, probe in BUILT_IN.items()}
-    folds = [make_fold(sample.slots, index, 5) for index in range(5)]
-    study = Study(
-        sample, dict(probes), folds, 5, 1, "learned", "overlap", None, TOLERANCE, False, seed, 1, bool(fitted)
-    )
+    population = answer.planed_population(max(2000, rows // 20), variant, rows, rng)
+    known = {each.name: with_levels(each.name, population[each.name], each.levels) for each in sample.inputs}
+    probes = {name: Audited(probe, known, population["label"]) for name, probe in BUILT_IN.items()}
+    study = held_out_study(sample, dict(probes), TOLERANCE, seed)
+    if variant != "discover":
+        folds = [make_fold(sample.slots, index, 5) for index in range(5)]
+        study = replace(study, folds=folds, fold_count=5, is_streamed=bool(fitted))
     found = run(plan_rows(study, [], [["v"]])[1:], progress=False)
     (row,) = on_all_events(study, events, found, events.definitions, False).rows
     return {
@@ -68,7 +70,7 @@ def trial(answer: KnownAnswer, rows: int, variant: str, repeat: int, fitted: int
         "verdict": row.verdict,
         "limit": row.limit,
         "reason": row.reason,
-        "closure": row.closure.auc,
+        "closure": row.closure.passed,
         "probes": {
             name: {
                 "auc": found.auc,

@@ -1,12 +1,12 @@
 """A small seeded cut of `make calibrate`."""
 
 from studies.calibrate import PROBES, assess
-from studies.problems import VARIANTS, KnownAnswer
+from studies.problems import TRAPS, VARIANTS, KnownAnswer
 from studies.trials import trial
 
 
 def test_errors_cover_and_verdicts_are_seldom_wrong():
-    trials = [trial(KnownAnswer(), 2000, variant, repeat) for variant in VARIANTS for repeat in range(8)]
+    trials = [trial(KnownAnswer(), 2000, variant, repeat) for variant in (*VARIANTS, *TRAPS) for repeat in range(4)]
     trials += [trial(KnownAnswer(auc, "product"), 20_000, "plain", repeat) for auc in (0.53, 0.55) for repeat in (0, 1)]
     _, p_values = assess(trials)
     assert {name: value for name, value in p_values.items() if value < 0.05 / len(p_values)} == {}
@@ -15,7 +15,7 @@ def test_errors_cover_and_verdicts_are_seldom_wrong():
 def test_the_criteria_reject_errors_that_are_too_small_or_too_large(rng):
     def p_values(error):
         trials = [
-            {"auc": 0.5, "shape": "", "variant": "", "rows": 0, "verdict": "remains"}
+            {"auc": 0.5, "shape": "", "variant": "", "rows": 0, "verdict": "remains", "closure": True}
             | {"probes": {name: {"auc": auc, "error": error, "truth": 0.5} for name in PROBES}}
             for auc in rng.normal(0.5, 0.01, 36)
         ]

@@ -35,6 +35,7 @@ from planing.discovery.kinematics import COMPONENTS, MOST_PARTICLES, Kinematics,
 from planing.discovery.screening import compact
 from planing.discovery.survey import Grammar
 from planing.probes.choice import BUILT_IN, FROZEN, FrozenProbe
+from planing.probes.problem import Probe
 from planing.results.discovery import BUDGET, NOTHING_HELPS, NOTHING_REMAINS, DiscoverResult, Variable, summarise
 from planing.results.summary import is_above_chance
 from planing.runtime.errors import InputError, require_choice, require_count
@@ -145,19 +146,7 @@ def discover(
         )
 
     probes = dict(BUILT_IN) | ({FROZEN: frozen.probe} if frozen else {})
-    final = Study(
-        sample,
-        probes,
-        [make_fold(sample.slots, _THIRDS - 1, _THIRDS)],
-        _THIRDS,
-        1,
-        "learned",
-        "overlap",
-        None,
-        tolerance,
-        False,
-        seed,
-    )
+    final = held_out_study(sample, probes, tolerance, seed)
     most_slots = _SEARCH_ROWS * _THIRDS // 2 // len(sample.classes)
     searched = np.flatnonzero((sample.slots % _THIRDS < 2) & (sample.slots < most_slots))
     with working(cache=cache, scheduler=scheduler):
@@ -232,6 +221,12 @@ def discover(
         held_out_events=measured.tested_events,
         command=plane_command(plane, arguments | to_plane, events, seed),
     )
+
+
+def held_out_study(sample: Sample, probes: dict[str, Probe], tolerance: float, seed: int) -> Study:
+    """One fold, which tests the third of the events that the search never sees."""
+    fold = make_fold(sample.slots, _THIRDS - 1, _THIRDS)
+    return Study(sample, probes, [fold], _THIRDS, 1, "learned", "overlap", None, tolerance, False, seed)
 
 
 def _written(events: Events, name: str) -> str:

@@ -32,8 +32,12 @@ class Screened:
 
 
 class Screen:
-    def __init__(self, chances: Array, weights: Array, units: Array | None = None) -> None:
-        """`chances` has shape (rows, classes): each row's class as 0 and 1, or a model's probabilities."""
+    def __init__(self, chances: Array, weights: Array, units: Array | None = None, *, bumps: bool = False) -> None:
+        """`chances` has shape (rows, classes): each row's class as 0 and 1, or a model's probabilities.
+
+        With `bumps`, one or two bins that stand out count too, which a χ² over all the bins would dilute.
+        """
+        self._bumps = bumps
         sizes = weights[:, None] / (weights @ chances)
         self.shares, self.classes = chances * sizes, chances.shape[1]
         self._squares = self.shares * sizes
@@ -63,6 +67,8 @@ class Screen:
             ]
             if len(merges) > _FINEST / 2 and merges.max() < _SPIKE:
                 rated.append(self._of_curve(sums))
+            if self._bumps and len(merges) > _FINEST / 4:
+                rated.append(self._of_bumps(sums))
             found |= zip(members, _best(rated), strict=True)
         return [found[index] for index in range(len(variables))]
 
@@ -131,10 +137,20 @@ class Screen:
         ratios = fitted / fitted.mean(axis=2, keepdims=True)
         return self._rated(shares, ratios, chi_squared, np.full(len(sums), _DEGREE))
 
-    def _of_cells(self, sums: Array) -> Array:
+    def _of_bumps(self, sums: Array) -> Array:
+        windows = np.concatenate([sums, sums[:, 1:] + sums[:, :-1]], axis=1)
+        highest = self._chi_squared(windows).max(axis=1)
+        chances = (chdtrc(self.classes - 1, highest) * windows.shape[1]).clip(1e-300, 0.5)
+        return np.array([(highest - 2 * np.log(windows.shape[1])) / (2 * self.effective_rows), -ndtri(chances)])
+
+    def _chi_squared(self, sums: Array) -> Array:
+        """Of each cell."""
         shares, _, variances = self._moments(sums)
         common = np.average(shares, axis=2, weights=1 / variances, keepdims=True)
-        chi_squared = (np.square(shares - common) / variances).sum(axis=(1, 2))
+        return (np.square(shares - common) / variances).sum(axis=2)
+
+    def _of_cells(self, sums: Array) -> Array:
+        shares, chi_squared = sums[..., : self.classes], self._chi_squared(sums).sum(axis=1)
         positive, filled = shares.clip(1e-300), sums[..., self.classes :].any(axis=2).sum(axis=1)
         ratios = positive / positive.mean(axis=2, keepdims=True)
         return self._rated(positive, ratios, chi_squared, np.maximum(filled - 1, 1)) * (filled > 1)

@@ -130,4 +130,4 @@ def _survey(ground: Ground, *, combines: bool) -> Survey:
 
 
 def _screen(ground: Ground, weights: Array) -> Screen:
-    return Screen(np.eye(ground.labels.max() + 1)[ground.labels], weights, ground.units)
+    return Screen(np.eye(ground.labels.max() + 1)[ground.labels], weights, ground.units, bumps=True)

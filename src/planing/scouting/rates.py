@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from planing.data.columns import Array
 
+_FALSE_BUMPS = 0.02
 _COARSER = (8, 32, 128)
 """Cells are also pooled into so many, since neighbouring values of a number are often alike."""
 
@@ -46,9 +48,13 @@ def fit_rates(cells: Array, size: int, line: Array, sizes: Array) -> tuple[Array
     for count in (*(count for count in _COARSER if 2 * count <= size), size):
         pooled = np.arange(size) * count // size
         own, left = pooled[cells], line - sizes * rates[cells]
-        scatter = Scatter.of(own, left, sizes)
-        significance = scatter.significance
-        if scatter.variance:
-            prior = np.square(left).sum() / sizes.sum() / scatter.variance
-            rates += (np.bincount(own, left, count) / (np.bincount(own, sizes, count) + prior))[pooled]
+        sums, totals = np.bincount(own, left, count), np.bincount(own, sizes, count).clip(1e-300)
+        # A few cells that stand far out are not shrunk, and must not make the others seem to scatter.
+        pulls = np.abs(sums) / np.sqrt(np.bincount(own, np.square(left), count).clip(1e-300))
+        is_apart = pulls > -ndtri(_FALSE_BUMPS / count / 2)
+        is_usual = ~is_apart[own]
+        scatter = Scatter.of(own[is_usual], left[is_usual], sizes[is_usual])
+        significance = np.inf if is_apart.any() else scatter.significance
+        prior = np.square(left).sum() / sizes.sum() / scatter.variance if scatter.variance else np.inf
+        rates += (sums / (totals + np.where(is_apart, 0, prior)))[pooled]
     return rates, significance

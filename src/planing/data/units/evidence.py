@@ -34,6 +34,12 @@ class Evidence:
     def ranks(self) -> Array:
         return inverse(self.order)
 
+    def only(self, places: Array) -> "Evidence":
+        """The rows at these places in the order."""
+        rows = self.order[places]
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Evidence(columns, self.labels[rows], np.arange(len(rows)), self.hashes[places])
+
     @property
     def largest_unit(self) -> float:
         """More rows than this with one value are a spike, such as a code for what is missing."""

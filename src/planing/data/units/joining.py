@@ -1,7 +1,8 @@
 """From all that links rows to each other, to units."""
 
 import itertools
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from planing.data.units.shared import identical_rows, shared_values
 _LARGEST_SHARE = 0.1
 """Of the rows in one unit. With more, the folds could not be dealt."""
 _NEGLIGIBLE = 0.002
-"""The share of the rows that a further reason must join to be worth telling."""
+"""The share of a class's rows that a further reason must join to be worth telling."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,17 @@ def find_units(evidence: Evidence, numbering: Numbering, groups: Array | None) -
     used: list[Link] = []
     entangled = []
     copies = list(identical_rows(evidence))
-    for link in itertools.chain(
-        copies, numbered_links(numbering, evidence), shared_values(evidence), near_copies(evidence)
-    ):
+
+    def near_units() -> Iterator[Link]:
+        """Among one row of each unit so far, since the others are close to that already."""
+        if count(units) > (1 - _NEGLIGIBLE) * len(units):
+            yield from near_copies(evidence)
+            return
+        firsts = np.unique(units)
+        for link in near_copies(evidence.only(firsts)):
+            yield replace(link, pairs=evidence.order[firsts[link.pairs]])
+
+    for link in itertools.chain(copies, numbered_links(numbering, evidence), shared_values(evidence), near_units()):
         new = link.pairs[:, units[link.pairs[0]] != units[link.pairs[1]]]
         if not new.size:
             continue
@@ -50,7 +59,7 @@ def find_units(evidence: Evidence, numbering: Numbering, groups: Array | None) -
         if np.bincount(merged).max() > largest:
             entangled.append(link.reason)
             continue
-        if count(units) - count(merged) > _NEGLIGIBLE * len(units):
+        if (np.bincount(evidence.labels, merged != units) > _NEGLIGIBLE * np.bincount(evidence.labels)).any():
             used.append(link)
         units = merged
     return units, Dependence(

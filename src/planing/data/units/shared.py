@@ -75,7 +75,7 @@ def shared_values(evidence: Evidence) -> Iterator[Link]:
         names = [name for name in evidence.columns if name in family]
         members = [found[name] for name in names if name in found]
         columns = _informative([evidence.columns[name] for name in names], evidence)
-        reason = f"have exactly the same {listing(names, 4)}"
+        reason = f"have exactly the same {listing(sorted(names), 4)}"
         # Those that say about as much as the lead does.
         peers = [each for each in members if len(each.runs.sizes) > 0.5 * len(lead.runs.sizes)]
         grid = next((each for each in peers if _are_functions_of_a_grid(each, columns)), None)
@@ -87,7 +87,11 @@ def shared_values(evidence: Evidence) -> Iterator[Link]:
             continue
         is_confirmed = lead.is_measured and len(peers) > 1 and len(columns) > 1 and not grid
         if _belongs_to_events(grid or lead, evidence, is_confirmed=is_confirmed):
-            pairs = _all_runs(evidence.columns[lead.name], evidence).within()
+            together = [evidence.columns[each.name] for each in peers]
+            # Together they have fewer ties by chance, unless some are shared by only some events' rows.
+            are_all_shared = _still_tied(lead, together) > 0.99 - 3 * lead.grid_share / lead.repeated_share
+            keys = hash_rows(together, len(evidence), 0) if are_all_shared else evidence.columns[lead.name]
+            pairs = _all_runs(keys, evidence).within()
             yield Link(pairs, reason, len(peers) == 1 or lead.runs.typical_size >= SMALL_UNIT)
 
 
