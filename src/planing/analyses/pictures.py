@@ -9,7 +9,7 @@ from planing.analyses.measure import FoldResult
 from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.sample import Feature, Sample
-from planing.probes.encoding import sentinels
+from planing.probes.encoding import sentinels, special_position
 from planing.results.rows import COVERED_SHARE, Coverage, Density, Histogram, Row
 from planing.stats.auc import Pair
 from planing.stats.weights import balanced, quantiles
@@ -63,19 +63,19 @@ class Pictured:
     def _coverage(self, feature: Feature) -> Coverage:
         values, sizes = feature.values, np.abs(self.after) / np.abs(self.after).sum()
         levels = dict(enumerate(feature.levels)) if feature.levels else {code: f"{code:g}" for code in _codes(values)}
-        members = {name: values == code for code, name in levels.items()} | {"missing": np.isnan(values)}
-        weights = {name: sizes[rows].sum() for name, rows in members.items()}
-        named, spare = sorted(weights, key=weights.__getitem__), 1 - COVERED_SHARE
-        while named and weights[named[0]] <= spare:
-            spare -= weights[named.pop(0)]
-        is_inside = np.any([np.zeros(len(values), bool), *(members[name] for name in named)], axis=0)
-        is_number, low, high = ~np.any(list(members.values()), axis=0), None, None
+        cells = special_position(values, np.array([*levels, np.nan], float))
+        names, is_number, low, high = [*levels.values(), "missing"], cells < 0, None, None
+        weights = np.bincount(cells[~is_number], sizes[~is_number], len(names))
+        lightest_first = np.argsort(weights, kind="stable")
+        is_spared = np.cumsum(weights[lightest_first]) <= 1 - COVERED_SHARE
+        named, spare = lightest_first[~is_spared], 1 - COVERED_SHARE - weights[lightest_first[is_spared]].sum()
+        is_inside = np.isin(cells, named)
         if (total := sizes[is_number].sum()) > spare:
             tail = spare / total / 2
             low, high = quantiles(values[is_number], sizes[is_number], np.array([tail, 1 - tail])).tolist()
             is_inside |= is_number & (values >= low) & (values <= high)
         shares = np.bincount(self.labels, self.before * is_inside, len(self.classes))
-        return Coverage(low, high, named[::-1], dict(zip(self.classes, brief(shares), strict=True)))
+        return Coverage(low, high, [names[cell] for cell in named[::-1]], dict(zip(self.classes, brief(shares), strict=True)))
 
     def _histogram(self, feature: Feature, shares: Array, *, is_factor: bool = False) -> Histogram:
         levels, values = feature.levels, feature.values.astype(np.float64)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from planing.data.columns import Array
 from planing.probes.problem import Problem
 from planing.weighting.matching import Matching, match
@@ -36,6 +38,8 @@ def weigh(problem: Problem, scheme: Scheme) -> Weighted:
 def weigh_for_probes(problem: Problem, scheme: Scheme) -> Weighted:
     """Weights that need not serve other events can also match the classes within each of many categories."""
     weighted = weigh(problem, scheme)
-    if weighted.model is None or (matched := match(weighted.problem)) is None:
+    if weighted.logits is None or (matched := match(weighted.problem)) is None:
         return weighted
-    return replace(weighted, problem=replace(problem, weights=matched[0]), matching=matched[1])
+    weights, matching = matched
+    logits = (weighted.logits + matching.logits).astype(np.float32)
+    return replace(weighted, problem=replace(problem, weights=weights), logits=logits, matching=matching)

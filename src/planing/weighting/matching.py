@@ -14,7 +14,7 @@ from planing.data.hashing import hash_rows
 from planing.data.sample import Feature
 from planing.probes.problem import Problem
 from planing.scouting.leads import contrasts, without_trends
-from planing.scouting.rates import Scatter, by_unit
+from planing.scouting.rates import Scatter, by_unit, fit_rates
 
 _MANY_CATEGORIES = 16
 _FULL_CATEGORY = 2000
@@ -28,6 +28,8 @@ class Matching:
     variables: list[str]
     cells: Array
     """Of the test rows."""
+    logits: Array
+    """Of the test rows: what the categories say of each class beyond what the model has learned."""
 
     def units(self, units: Array) -> Array:
         """A small cell's events all weigh each other, so it counts as one unit, unless some unit spans cells."""
@@ -63,7 +65,15 @@ def match(planed: Problem) -> tuple[Array, Matching] | None:
         shares = classes * sums / (np.bincount(own, minlength=count).clip(1) * typical)
         others = np.array([np.delete(shares, label, axis=0).prod(axis=0) for label in range(classes)])
         weights[rows] *= others[labels[rows], own]
-    return weights, Matching([each.name for each in variables], cells[fold.test])
+    return weights, Matching([each.name for each in variables], cells[fold.test], _logits(planed, cells))
+
+
+def _logits(planed: Problem, cells: Array) -> Array:
+    rows = planed.training(len(cells))
+    lines = contrasts(planed.labels[rows.index], rows.weights)
+    each = (by_unit(cells[rows.index], planed.units_of(rows.index), line, np.abs(rows.weights)) for line in lines)
+    rates = np.array([fit_rates(own, cells.max() + 1, *sums)[0] for own, *sums in each]).clip(-0.95, 0.95)
+    return np.log1p(np.vstack([-rates, rates]) if len(rates) == 1 else rates)[:, cells[planed.fold.test]]
 
 
 def _is_thin(feature: Feature, planed: Problem) -> bool:
