@@ -133,7 +133,9 @@ def _share(study: Study, folds: Sequence[FoldResult], aucs: dict[tuple[str, Pair
     variables = np.hstack([fold.variable_logits for fold in folds if fold.variable_logits is not None])
     rest, labels = np.hstack([fold.logits[best] for fold in folds]), sample.labels[rows]
     kept, weights = thin(balanced(sample.weights[rows], labels), _SHARED_ROWS, np.random.default_rng(0))
-    return explained_share(variables[:, kept], rest[:, kept], labels[kept], weights, sample.units[rows[kept]])
+    matchings = (fold.held_out.matching for fold in folds if fold.held_out)
+    cells = max((int(each.cells.max()) + 1 for each in matchings if each), default=0)
+    return explained_share(variables[:, kept], rest[:, kept], labels[kept], weights, sample.units[rows[kept]], cells)
 
 
 def _formula_test(folds: Sequence[FoldResult]) -> FormulaTest | None:

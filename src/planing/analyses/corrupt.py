@@ -320,7 +320,7 @@ def _quick_probe(
     idle = [target.cells for target in ranked if target.title in ignored]
     cells = np.setdiff1d(np.arange(len(testbed.rows.inputs.names)), np.concatenate([np.empty(0, np.intp), *idle]))
     found = compare_with_a_probe(testbed, slots, cells, seed)
-    return QuickProbe(**vars(found), passed=found.passed) if found else None
+    return QuickProbe(**vars(found)) if found else None
 
 
 def _confirmation(minimal: MinimalSet, tolerance: float) -> Confirmation:

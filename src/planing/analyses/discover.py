@@ -30,7 +30,8 @@ from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
 from planing.data.syntax import mentioned
-from planing.discovery.formulas import as_text, describe
+from planing.data.syntax import as_text
+from planing.discovery.formulas import describe
 from planing.discovery.kinematics import COMPONENTS, MOST_PARTICLES, Kinematics, Particle, find_particles
 from planing.discovery.screening import compact
 from planing.discovery.survey import Grammar

@@ -144,7 +144,7 @@ def _further(
     if derived is None or not scouted.curves:
         return Further(leads, derived or ())
     tested = [each.take(problem.fold.test) for each in (*features, *derived)]
-    formulas = scouted.on(tested) if problem.classes == 2 else None
+    formulas = scouted.on(tested, names_of(problem.features)) if problem.classes == 2 else None
     return Further(leads, derived, formulas, scouted.is_faint and bool(leads))
 
 

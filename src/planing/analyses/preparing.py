@@ -77,14 +77,10 @@ def prepared_sample(
         *checks.check_lookalikes(sample),
         *check_weights(sample, planed),
     ]
-    if lists := sample.unseen.unreadable:
-        example = f"'{lists[0]}[0]'"
-        notes.append(
-            Note(
-                "lists-left-out",
-                f"No probe sees {listing(lists, 4)}. Take objects from lists with --inputs, as in {example}.",
-            )
-        )
+    shapes = {name: table.shape(name) for table in events.tables for name in sample.unseen.unreadable if name in table.names}
+    if lists := [name for name, shape in shapes.items() if shape == "list"]:
+        remedy = f"Take objects from them with --inputs, as in '{lists[0]}[0]'."
+        notes.append(Note("lists-left-out", f"No probe sees the lists {listing(lists, 4)}. {remedy}"))
     frozen = from_score(sample) if sample.score else None
     if model is not None:
         frozen = from_model(model, events, sample, model_inputs, outputs, classes, trust=trust)

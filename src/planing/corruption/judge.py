@@ -80,13 +80,12 @@ class Judge:
     def examples(self) -> tuple[Array, Array]:
         """Outputs on the model's own scale that follow the truth well but not perfectly, and the same at random."""
         raw, rng = self.clean.raw, np.random.default_rng(0)
-        if self.clean.kind == LABELS or raw.ndim > 1:
-            sure = (
-                self.truth
-                if raw.ndim == 1
-                else self._as_outputs(0.8 * np.eye(raw.shape[1])[self.truth] + 0.2 / raw.shape[1])
-            )
-            good = sure[np.where(rng.random(len(raw)) < 0.2, rng.permutation(len(raw)), np.arange(len(raw)))]
+        if self.clean.kind == LABELS:
+            good = self.truth[np.where(rng.random(len(raw)) < 0.2, rng.permutation(len(raw)), np.arange(len(raw)))]
+        elif raw.ndim > 1:
+            # With no ties, which a metric that cuts at a quantile could not part.
+            odds = np.exp(2.5 * np.eye(raw.shape[1])[self.truth] + rng.normal(size=raw.shape))
+            good = self._as_outputs(odds / odds.sum(axis=1, keepdims=True))
         else:
             signal = self.truth if self.classes is not None else np.argsort(np.argsort(self.truth)) / len(raw)
             good = np.sort(raw)[np.argsort(np.argsort(signal + 0.5 * rng.normal(size=len(raw))))]

@@ -176,6 +176,23 @@ class Uniform:
         return (distinct[[0, -1]], True) if is_range and (distinct != np.round(distinct)).any() else (distinct, False)
 
 
+class Nudge:
+    """Each measurement moves to a value at most `reach` away in rank. It is a check, and no mode of the user's."""
+
+    def __init__(self, reach: float, seed: int) -> None:
+        self.reach, self.seed = reach, seed
+
+    def draws(self, rows: ScoredRows, cells: Array, repeats: int) -> Iterator[Draw]:
+        inputs, moved = rows.inputs, {}
+        for index, positions in inputs.by_field(cells):
+            own = inputs.fields[index].cells(rows.places(rows.order), positions)
+            order = np.argsort(own, axis=0, kind="stable")
+            steps = 2 * _chances(np.arange(len(own))[:, None], inputs.starts[index] + positions, self.seed) - 1
+            places = np.argsort(order, axis=0) + steps * self.reach * len(own)
+            moved[index] = np.take_along_axis(np.sort(own, axis=0), places.clip(0, len(own) - 1).astype(int), axis=0)
+        yield Draw(lambda index, positions, part: moved[index][rows.ranks[part]])
+
+
 class Constant:
     """The user's value, or else a number's weighted median and a category's commonest value."""
 

@@ -1,4 +1,4 @@
-"""Whether a model is far better on these rows than anything that can be learned from them.
+"""Whether a model is better on these rows than what can be learned from them, in the way of a memory.
 
 That is what a model looks like on its own training rows, where every input that it has memorised seems to be used.
 """
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planing.corruption.modes import Nudge
 from planing.corruption.testbed import Testbed
 from planing.data.columns import Array
 from planing.data.folds import make_fold
@@ -22,7 +23,11 @@ from planing.stats.metrics import METRICS, Scored, Truth
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 200, 24_000, 3_000_000
 _MOST_INPUTS, _MOST_CLASSES = 1000, 12
 _FOLDS = 4
-_SMALLEST_GAP, _SHARE_OF_THE_LACK = 0.02, 0.2
+_SMALLEST_GAP = 0.02
+_SOME, _MOST = 0.1, 0.75
+"""Of what the probe lacks of a perfect score. A model that had more rows to learn from can make up some of it."""
+_NUDGE, _ROUGH = 0.03, 0.1
+_MANY_VALUES = 50
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,7 @@ class Comparison:
     model: float
     probe: float
     gap_error: float
-
-    @property
-    def passed(self) -> bool:
-        """A model that had more rows to learn from is somewhat better, and must not be suspected for that."""
-        allowed = max(_SMALLEST_GAP, _SHARE_OF_THE_LACK * (1 - self.probe))
-        return self.model - self.probe < allowed + 2 * self.gap_error
+    passed: bool
 
 
 def compare_with_a_probe(testbed: Testbed, slots: Array, cells: Array, seed: int) -> Comparison | None:
@@ -69,7 +69,23 @@ def compare_with_a_probe(testbed: Testbed, slots: Array, cells: Array, seed: int
         best = found if best is None or found.probe > best.probe else best
         if best.passed:
             break
-    return best
+    assert best
+    if best.passed or _exceeds(best, _MOST):
+        return best
+    measured = cells[[len(np.unique(_feature(testbed, int(cell), rows).values)) > _MANY_VALUES for cell in cells]]
+    own_rows = testbed.subset(rows, weights, 1)
+    rough, error = _roughness(replace(own_rows, judge=replace(own_rows.judge, metric=metric)), measured, seed)
+    return replace(best, passed=rough < max(_ROUGH * (best.model - best.probe), 3 * error))
+
+
+def _roughness(testbed: Testbed, cells: Array, seed: int) -> tuple[float, float]:
+    """What a small nudge costs beyond what it would a smooth function, for which twice the nudge costs four times."""
+    small, large = (replace(testbed, mode=Nudge(n * _NUDGE, seed)).measure("every input", cells) for n in (1, 2))
+    return small.drop - large.drop / 4, small.drop_error
+
+
+def _exceeds(found: Comparison, share: float) -> bool:
+    return found.model - found.probe > max(_SMALLEST_GAP, share * (1 - found.probe)) + 2 * found.gap_error
 
 
 def _feature(testbed: Testbed, cell: int, rows: Array) -> Feature:
@@ -122,4 +138,6 @@ def _fitted_mean(kind: str, problem: Problem, target: Array) -> Predictor:
 
 
 def _compared(metric: str, own: Scored, probe: Scored, units: Array) -> Comparison:
-    return Comparison(metric, own.value, probe.value, float(np.linalg.norm(np.bincount(units, own.terms - probe.terms))))
+    error = float(np.linalg.norm(np.bincount(units, own.terms - probe.terms)))
+    found = Comparison(metric, own.value, probe.value, error, passed=True)
+    return replace(found, passed=not _exceeds(found, _SOME))

@@ -18,7 +18,9 @@ class Kind(Enum):
 
 
 _NUMBER = "_?(id|idx|index|number|num|no|nr)"
-_STANDARD_WEIGHTS = ("gen_?weight", "(gen|mc)_?(event_?)?weight", "weight_mc", "generator_weight")
+_STANDARD_WEIGHTS = ("gen_?weight", "(gen|mc)_?(event_?)?weights?", "weight_mc", "generator_weight", "lhe_?weight(_originalxwgtup)?")
+_STANDARD_LISTS = ("mc_?event_?weights", r"event\.weight")
+"""ATLAS and Delphes keep the nominal weight first in a list."""
 _PATTERNS = {
     Kind.EVENT: f"(event|evt|entry)({_NUMBER})?",
     Kind.RUN: f"run({_NUMBER})?|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?",
@@ -53,6 +55,7 @@ def sounds_like_a_weight(name: str) -> bool:
     return bool(_LIKE_A_WEIGHT.search(name))
 
 
-def standard_weights(names: list[str]) -> list[str]:
+def standard_weights(names: list[str], *, in_lists: bool = False) -> list[str]:
     """The columns that experiments' formats use for the generator's weight, the most usual first."""
-    return [name for pattern in _STANDARD_WEIGHTS for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
+    patterns = _STANDARD_LISTS if in_lists else _STANDARD_WEIGHTS
+    return [name for pattern in patterns for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]

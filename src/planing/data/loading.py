@@ -20,6 +20,7 @@ from planing.data.reading import Reader
 from planing.data.sample import Note, Sample, Source, Unseen, as_feature, by_content
 from planing.data.selection import (
     NOT_PLAIN,
+    PART_OF_WEIGHT,
     Names,
     as_names,
     by_position,
@@ -31,7 +32,7 @@ from planing.data.selection import (
 from planing.data.sources import adjusted, find_parts, joined, with_friends
 from planing.data.streaming import FIT_CELLS, FIT_EVENTS, Subsample, Wanted
 from planing.data.subsampling import subsample
-from planing.data.syntax import check_name, mentioned, parse, split_definition
+from planing.data.syntax import as_text, check_name, mentioned, parse, split_definition
 from planing.data.tables import MAX_COLUMNS, Table
 from planing.data.windows import Origin
 from planing.runtime.errors import InputError, counted, listing
@@ -113,8 +114,8 @@ class Events:
             self._notes += self.subsample.notes
         for table in self.tables:
             wanted = [] if for_model and table.native is not None else inputs
-            others = [*numbering_columns(table.names), *filter(None, [table.default_weight])]
-            read_ahead(table, texts, wanted, exclude, (name for name in others if table.shape(name) == "plain"))
+            numbers = (name for name in numbering_columns(table.names) if table.shape(name) == "plain")
+            read_ahead(table, [*texts, *filter(None, [table.default_weight])], wanted, exclude, numbers)
         self.reader = Reader(opened, self.definitions, self.where, [*self.categorical, *names_only])
         self.left_out: dict[str, str] = {}
 
@@ -171,6 +172,7 @@ class Events:
         if scores is not None and is_text(scores):
             raise InputError(f"the score must be a number, but it is text such as {scores[0]!r}")
         chosen = self._reviewed_inputs(labels) if with_inputs else Review(list(variables), {})
+        chosen.inputs += [f"{as_text(name)} % 2**32" for name in chosen.inputs if with_inputs and reader.is_too_long(name)]
         names = list(dict.fromkeys([*variables, *chosen.inputs, *chosen.testable]))
         sources, parts = {name: reader.sources_of(name) for name in names}, reader.files() * len(classes) + labels
         reader.even_out(set().union(*sources.values()), parts)
@@ -213,7 +215,8 @@ class Events:
         request = self.request
         inputs, excluded = self.choose_inputs(request.inputs, request.exclude, may_be_none=True), self.excluded(request.exclude)
         named = {*excluded, *(name for pattern in self._names(request.inputs) for name in self._spelled_out(pattern))}
-        found = review(inputs, self.left_out, named, self.reader.stored, labels, self.reader.files())
+        is_weighted = request.weight is not None or bool({"the weight", PART_OF_WEIGHT} & {*self.reader.roles.values()})
+        found = review(inputs, self.left_out, named, self.reader.stored, labels, self.reader.files(), is_weighted=is_weighted)
         require_inputs(found.inputs, found.left_out, self.title)
         places = {name: place for place, name in enumerate(self.columns)}
         if found.inputs != inputs and not self._names(request.inputs):

@@ -15,6 +15,8 @@ _SINGLE_BITS = 23
 _SINGLE_ERROR = 2.0**-_SINGLE_BITS
 _FEWEST_VALUES = 50
 """That show a grid. With fewer, the column is discrete."""
+_FEWEST_WITH_DECIMALS = (20, 8, 1, 1, 1, 1, 1)
+"""Values that show a rounding to 0, 1, 2... decimals. Flags and counts are whole without having been rounded."""
 _EXAMINED_VALUES = 256
 _FEWEST_IN_A_SPIKE = 5
 _GRIDS = {"bits": range(7, _SINGLE_BITS), "digits": range(3, 10), "decimals": range(1, 11)}
@@ -48,7 +50,7 @@ class Rounding:
 
     def described(self) -> str:
         words = {"bits": "binary digits", "digits": "significant digits", "decimals": "decimals"}
-        grids = [f"{count} {words[kind]}" for kind, count in self.grids.items()]
+        grids = [f"{count} {words[kind]}" if count else "whole numbers" for kind, count in self.grids.items()]
         return " and ".join(grids) or ("single precision" if self.is_single else "the shortest form of each constant")
 
 
@@ -79,6 +81,9 @@ def find_rounding(column: str, values: Array, parts: Sequence[Array]) -> Roundin
     if any(found) and not set.intersection(*map(set, found)):
         for kind, count in (each[0] for each in found if each):
             grids[kind] = min(count, grids.get(kind, count))
+    if (decimals := _coarse_decimals(ordered)) is not None:
+        grids["decimals"] = min(decimals, grids.get("decimals", decimals))
+    grids = {kind: n for kind, n in grids.items() if _changes((kind, n), examples)}
     variants, constants = _variants(ordered)
     return Rounding(column, grids, is_single, variants, constants) if grids or is_single or len(variants) else None
 
@@ -119,6 +124,41 @@ def _tightest_grids(values: Array) -> list[Grid]:
     return [(kind, sizes[kind][0]) for kind in best if sizes[kind][1] > sizes[best[0]][1] - 0.3]
 
 
+def _coarse_decimals(parts: Sequence[Array]) -> int | None:
+    """Decimals that leave a part few values, or that only some of a part's rows were rounded to."""
+    some = [each[:: len(each) // 1000 + 1].astype(np.float64) for each in parts]
+    for count, fewest in enumerate(_FEWEST_WITH_DECIMALS):
+        are_on = [_is_on(each, ("decimals", count)) for each in some]
+        shares = [each.mean() for each in are_on]
+        coarse, fine = int(np.argmax(shares)), int(np.argmin(shares))
+        if shares[fine] == 1:
+            return None
+        if shares[coarse] - shares[fine] < 0.03:
+            continue
+        on, off = some[coarse][are_on[coarse]], some[coarse][~are_on[coarse]]
+        if not len(off):
+            is_coarsest = not count or not _is_on(on, ("decimals", count - 1)).all()
+            # Rounding the others must give this part's values, and not erase a structure of their own.
+            steps = [np.round(each * 10**count) for each in (on, parts[fine].astype(np.float64))]
+            is_rounded = is_coarsest and np.isin(*steps).mean() > 0.5 and (count > 1 or shares[fine] < 0.3)
+            if is_rounded and len(np.unique(on)) >= fewest:
+                return count
+        elif min(len(np.unique(on)), len(off)) >= 20 and len(np.unique(off)) > 0.9 * len(off):
+            # A tenth of the values with one more decimal, and some in single precision, lie on this grid by chance.
+            finer = _is_on(some[coarse], ("decimals", count + 1)).mean()
+            if shares[coarse] > 0.5 * finer and 10.0**-count > 500 * _SINGLE_ERROR * np.abs(on).mean():
+                return count
+    return None
+
+
+def _changes(grid: Grid, parts: Sequence[Array]) -> bool:
+    return any((np.abs(_rounded(each, grid) - each) > 1e-14 * np.abs(each)).any() for each in parts)
+
+
+def _is_on(values: Array, grid: Grid) -> Array:
+    return np.abs(_rounded(values, grid) - values) <= _SINGLE_ERROR / 2 * np.abs(values)
+
+
 def _steps(values: Array, grid: Grid) -> Array:
     kind, count = grid
     if kind == "decimals":
@@ -154,7 +194,9 @@ def _variants(parts: Sequence[Array]) -> tuple[Array, Array]:
         own, others = _counts(parts, short, short), _counts(parts, long, long)
         around = _counts(parts, low - 10 * (high - low), high + 10 * (high - low)) - own - others
         is_apart = around.sum(axis=0) < np.minimum(own.sum(axis=0), others.sum(axis=0))
-        is_one = is_apart & ((own == 0) | (others == 0)).any(axis=0)
+        # Among thousands of values that each repeat a little, a few are this close by chance.
+        is_common = (own + others).sum(axis=0) > 0.002 * sum(map(len, parts))
+        is_one = is_apart & ((own == 0) != (others == 0)).any(axis=0) & (is_common | (len(low) > len(spikes) / 10))
         if not is_one.any():
             break
         new = dict(zip(long[is_one].tolist(), short[is_one].tolist(), strict=True))

@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,6 +112,19 @@ class Reader:
             return self._join(found, column)
         except InputError:
             return None
+
+    def is_too_long(self, column: str) -> bool:
+        """Whether it holds whole numbers whose last digits a float cannot keep, as a word of trigger bits does."""
+        found = (p.scope.whole(column) for p in self.pieces if column in p.table.names)
+        return any(isinstance(v, np.ndarray) and v.dtype.kind in "iu" and v.max(initial=0) > 2**53 for v in found)
+
+    def row_labels(self) -> dict[str, Array]:
+        """Missing where a table lacks them."""
+        own, found = [piece.table.row_labels() for piece in self.pieces], {}
+        for name in dict.fromkeys(name for each in own for name in each):
+            pairs = zip(self.pieces, own, strict=True)
+            found[name] = np.concatenate([p.selected(e[name]) if name in e else np.full(p.count, np.nan) for p, e in pairs])
+        return found
 
     def sources_of(self, text: str) -> set[str]:
         return set().union(*(piece.scope.sources(by_position(text, piece.table.names)) for piece in self.pieces))

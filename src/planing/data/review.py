@@ -33,6 +33,8 @@ def review(
     read: Callable[[str], Array | None],
     labels: Array,
     files: Array,
+    *,
+    is_weighted: bool,
 ) -> Review:
     """`inputs` and `left_out` went by names. The user `named` some columns, to take or to exclude, and those stand.
 
@@ -42,7 +44,9 @@ def review(
     counts_events = any(kind_of(name) is Kind.EVENT for name in left_out)
     for name in (name for name in (*inputs, *left_out) if name not in named):
         kind, reason = kind_of(name), left_out.get(name)
-        if reason == NOT_PLAIN:
+        if kind is Kind.WEIGHT and reason in (BOOKKEEPING, NOT_PLAIN):
+            found.harmless += [name] * (not is_weighted)
+        elif reason == NOT_PLAIN:
             found.unreadable += [name] * (kind in (None, Kind.LIKE_INDEX, Kind.LIKE_TRUTH))
             found.harmless += [name] * (kind is Kind.TRUTH)
         elif reason is None:

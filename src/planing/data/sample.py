@@ -123,8 +123,8 @@ def dependence_notes(dependence: Dependence, units: Array) -> Iterator[Note]:
     if dependence.entangled:
         yield Note(
             "entangled-rows",
-            f"Rows that {dependence.entangled[0]} form chains through much of the sample, as mixed events do. They "
-            "cannot be kept apart, so a probe may recognise them, and the errors may be too small.",
+            f"Rows that {dependence.entangled[0]} cannot all be kept in one fold: they shade into each other, or "
+            "form chains as mixed events do. A probe may recognise them. If a column numbers them, give it as --group.",
         )
 
 

@@ -1,6 +1,8 @@
 """Parsing an expression and refusing all that is not on the whitelist. Nothing here or later calls `eval`."""
 
 import ast
+import keyword
+import re
 import functools
 import keyword
 import warnings
@@ -70,6 +72,11 @@ def mentioned(text: str) -> set[str]:
         return {text, *filter(None, (spelling(node) for node in nodes if node not in functions))}
     except InputError:
         return {text}
+
+
+def as_text(column: str) -> str:
+    name = re.sub(r"\[\d+(,\d+)*\]$", "", column)
+    return column if name.isidentifier() and name.isascii() and not keyword.iskeyword(name) else f"col({column!r})"
 
 
 def quoted(text: str) -> str:

@@ -68,8 +68,10 @@ class Table:
 
     @property
     def default_weight(self) -> str | None:
-        """The format's own weight, or else the column that experiments use for the generator's."""
-        return self.own_weight or next((n for n in standard_weights(self.names) if self.shape(n) == "plain"), None)
+        """The format's own weight, or else what experiments use for the generator's."""
+        plain = (name for name in standard_weights(self.names) if self.shape(name) == "plain")
+        listed = (f"{name}[0]" for name in standard_weights(self.names, in_lists=True) if self.shape(name) == "list")
+        return self.own_weight or next(plain, None) or next(listed, None)
 
     def shape(self, name: str) -> Shape:
         with reading(f"column {name!r} of {self.title}"):
@@ -105,6 +107,10 @@ class Table:
 
     def allow(self, names: Iterable[str]) -> None:
         """Take on those of other tables' columns whose absence here only means that they are missing."""
+
+    def row_labels(self) -> dict[str, Array]:
+        """The levels of a frame's index, which are no columns but may number its events."""
+        return {}
 
     def generated(self) -> Generated | None:
         return None

@@ -64,6 +64,9 @@ class _Chosen(Table):
         self.rows, self._table, self._rows = len(rows), table, rows
         self.passed_over, self.own_weight, self.written_as = table.passed_over, table.own_weight, table.written_as
 
+    def row_labels(self) -> dict[str, Array]:
+        return {name: values[self._rows] for name, values in self._table.row_labels().items()}
+
     def _shape(self, name: str) -> Shape:
         return self._table.shape(name)
 

@@ -48,11 +48,6 @@ class Valued:
     values: Array
 
 
-def as_text(column: str) -> str:
-    name = re.sub(r"\[\d+(,\d+)*\]$", "", column)
-    return column if name.isidentifier() and name.isascii() and not keyword.iskeyword(name) else f"col({column!r})"
-
-
 def describe(
     text: str, values: Array, complexity: float, power: int | None = None, *, is_category: bool = False
 ) -> Valued:

@@ -12,7 +12,8 @@ from planing.data.columns import Array
 from planing.data.expressions import Scope
 from planing.data.formats.memory import from_memory
 from planing.data.fourvectors import find_four_vectors, is_coordinate_system
-from planing.discovery.formulas import Valued, as_text, describe
+from planing.data.syntax import as_text
+from planing.discovery.formulas import Valued, describe
 
 COMPONENTS = ("px", "py", "pz", "E")
 MOST_PARTICLES = 100
@@ -49,14 +50,12 @@ class Particle:
     pt: str = ""
     phi: str = ""
     """Its own columns, where those are shorter to write than the four-vector."""
-    has_azimuth: bool = False
-    """As one of its columns."""
 
 
 def find_particles(inputs: Sequence[str], known: Sequence[str], *, are_columns: bool = False) -> list[Particle]:
     """`known` lists the user's own four-vectors. `are_columns` says that nothing but the inputs can be named."""
     vectors = find_four_vectors(name for name in inputs if "(" not in name)
-    fields = {name: list(own) for name, own in vectors.items() if name not in inputs}
+    texts = [name for name in vectors if name not in inputs]
     # An input such as `Muon[0]` was spelled out as `pt(Muon[0])` and the rest.
     wrapped = defaultdict(list)
     for found in filter(None, (re.fullmatch(r"(px|py|pz|E|pt|eta|phi|mass)\((.*)\)", name) for name in inputs)):
@@ -64,14 +63,14 @@ def find_particles(inputs: Sequence[str], known: Sequence[str], *, are_columns: 
     for text, own in wrapped.items():
         if len(own) == 4 and is_coordinate_system(own):
             built = f"p4({', '.join(f'{field}=' + as_text(f'{field}({text})') for field in own)})"
-            fields[built if are_columns else text] = own
-    particles = [Particle(text, has_azimuth="phi" in fields.get(text, ())) for text in dict.fromkeys([*fields, *known])]
+            texts.append(built if are_columns else text)
+    particles = [Particle(text) for text in dict.fromkeys([*texts, *known])]
     used = {column for own in vectors.values() for column in own.values()}
     free = {name.lower(): as_text(name) for name in inputs if name not in used and "(" not in name}
     for name, text in free.items():
         size = free.get(f"{name[:-3]}pt") or free.get(name[:-3].rstrip("_."))
         if name.endswith("phi") and size:
-            particles.append(Particle(f"p4(pt={size}, eta=0, phi={text}, mass=0)", True, size, text, has_azimuth=True))
+            particles.append(Particle(f"p4(pt={size}, eta=0, phi={text}, mass=0)", True, size, text))
         elif name.endswith("px") and (other := free.get(f"{name[:-1]}y")):
             particles.append(Particle(f"p4(px={text}, py={other}, pz=0, mass=0)", is_transverse=True))
     return particles

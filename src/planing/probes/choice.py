@@ -1,8 +1,12 @@
 """From the `probes` option to probes."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
+from scipy.special import logit
 
 from planing.data.columns import Array
 from planing.data.sample import Feature
@@ -18,6 +22,7 @@ from planing.runtime.errors import InputError, suggestion
 BUILT_IN: dict[str, Probe] = {"linear": LinearProbe(), "deep": DeepProbe(), "trees": TreeProbe()}
 FROZEN = "model"
 REREAD = "model, reread"
+_MOST_IN_A_POLYNOMIAL = 6
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,27 @@ class RereadProbe:
     def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
         scores = self.frozen.scores
         lines = scores if len(scores) == 1 else scores[1:] - scores[0]
-        problem = replace(problem, features=(*(Feature("score", line) for line in lines), *self.variables))
+        found = (Feature("score", each) for line in lines for each in (line, *_residuals(line, self.variables, problem)))
+        problem = replace(problem, features=(*found, *self.variables))
         return (DeepProbe(effort=2).logits(problem, (0,)) + TreeProbe().logits(problem, (0,))) / 2
+
+
+def _residuals(score: Array, variables: Sequence[Feature], problem: Problem) -> list[Array]:
+    """What a polynomial in the variables leaves of the score, which can be far too fine for a probe to resolve."""
+    numbers = [each.values.astype(np.float64) for each in variables if each.levels is None][:_MOST_IN_A_POLYNOMIAL]
+    rows = problem.fold.train[:20_000]
+    present = (each for each in numbers if np.isfinite(each[rows]).any())
+    scaled = [np.nan_to_num((v - np.nanmean(v[rows])) / (np.nanstd(v[rows]) or 1)).clip(-1e3, 1e3) for v in present]
+    if not scaled:
+        return []
+    terms = [*scaled, *(a * b for a, b in itertools.combinations_with_replacement(scaled, 2)), *(a**3 for a in scaled)]
+    if score.min() >= 0 and score.max() <= 1:
+        score = logit(score.clip(1e-12, 1 - 1e-12))
+    table = np.array([np.ones(len(rows)), *(term[rows] for term in terms)]).T
+    first, *factors = np.linalg.lstsq(table, score[rows])[0]
+    left = score - first - sum(factor * term for factor, term in zip(factors, terms, strict=True))
+    # What is left at the level of rounding says how the score was computed, and nothing of the event.
+    return [left] if left[rows].std() > 1e-5 * score[rows].std() else []
 
 
 def choose_probes(probes: Any, *, has_score: bool) -> dict[str, Probe]:

@@ -45,7 +45,7 @@ def summarise(rows: Sequence[Row]) -> list[str]:
     last = steps[-1] if steps else baseline
     sentences += used_and_unused([baseline, *steps])
     if candidates:
-        sentences.append(_ranking(candidates, last))
+        sentences += filter(None, [_ranking(candidates, last), share_sentence(candidates[0])])
         if all(row.verdict == REMAINS for row in candidates):
             sentences.append("Something remains after each of them; planing discover searches for it.")
     elif last is baseline and is_separable:
@@ -179,6 +179,8 @@ def _ranking(candidates: Sequence[Row], last: Row) -> str:
         return "None of the candidates could be planed; the reasons are under the table."
     best = measured[0]
     name = spoken([name for name in best.variables if name not in last.variables] or best.variables)
+    if best.cause == Cause.UNSEEN:
+        return f"Of the candidates, planing {name} leaves the least. {best.reason}"
     ending = "which explains the rest" if best.verdict == EXPLAINED else "so add it as a --by step next"
     ending += f"; {best.caveat}" if best.caveat else ""
     if last.best.auc is None or last.best.auc - (best.best.auc or 1) < 2 * (best.best.error or 0):

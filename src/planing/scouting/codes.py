@@ -10,7 +10,7 @@ import numpy as np
 
 from planing.data.columns import Array, is_whole
 from planing.data.sample import Feature
-from planing.discovery.formulas import as_text
+from planing.data.syntax import as_text
 from planing.scouting.leads import FALSE_LEADS, Ground, Lead, without_trends
 from planing.scouting.rates import Scatter, by_unit, fit_rates
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.sample import names_of
-from planing.discovery.formulas import Valued, as_text, describe
+from planing.data.syntax import as_text
+from planing.discovery.formulas import Valued, describe
 from planing.discovery.kinematics import COMPONENTS, MOST_PARTICLES, Kinematics, Particle, find_particles
 from planing.discovery.screening import Screen, compact
 from planing.discovery.survey import Candidate, Grammar, Survey
@@ -111,8 +112,10 @@ def _thin_directions(ground: Ground, columns: Sequence[Valued]) -> Iterator[Valu
 
 
 def azimuths(ground: Ground) -> list[Valued]:
-    """Of the particles that are given by their px and py."""
-    texts = [f"phi({each.text})" for each in _particles(ground) if not each.has_azimuth]
+    """Of each two columns whose names differ only in an x and a y, as `em_px` and `em_py` do."""
+    names = {feature.name for feature in ground.features if feature.levels is None}
+    pairs = ((name, name[:at] + {"x": "y", "X": "Y"}[c] + name[at + 1 :]) for name in sorted(names) for at, c in enumerate(name) if c in "xX")
+    texts = [f"atan2({as_text(y)}, {as_text(x)})" for x, y in pairs if y in names][:MOST_PARTICLES]
     return [describe(text, ground.scope.column(text).data, 1.5, 0) for text in texts]
 
 

@@ -1,6 +1,6 @@
 """Scouting on rows that a fold does not test, and turning the leads into that fold's further inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -41,11 +41,17 @@ class Scouted:
     is_faint: bool = False
     """Whether a formula shows something, but so little that one network would find only part of it."""
 
-    def on(self, features: Sequence[Feature]) -> FormulaScore:
-        """For some rows of the features that were scouted."""
+    def on(self, features: Sequence[Feature], planed: Collection[str]) -> FormulaScore | None:
+        """For some rows of the features that were scouted. A formula of planed variables alone is closure's to test."""
         scope = scope_of(features)
-        values = np.sum([curve.rates[curve.bins.values(scope)] for curve in self.curves], axis=0, dtype=np.float32)
-        return FormulaScore(self.curves[0].bins.expressions[0], values)
+        curves = [each for each in self.curves if not scope.sources(each.bins.expressions[0]) <= set(planed)]
+        values = np.sum([curve.rates[curve.bins.values(scope)] for curve in curves], axis=0, dtype=np.float32)
+        return FormulaScore(curves[0].bins.expressions[0], values) if curves else None
+
+    @property
+    def expressions(self) -> list[str]:
+        """Of the leads that are numbers."""
+        return [lead.expressions[0] for lead in self.leads if not lead.cells]
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,11 @@ class _Recipe:
 
 def scout(problem: Problem, features: Sequence[Feature], rows: Array) -> Scouted:
     """On these rows, under the problem's weights."""
+    with np.errstate(all="ignore"):
+        return _scout(problem, features, rows)
+
+
+def _scout(problem: Problem, features: Sequence[Feature], rows: Array) -> Scouted:
     kept, weights = thin(balanced(problem.weights[rows], problem.labels[rows]), _MOST_ROWS, problem.rng("scout"))
     rows, labels = rows[kept], problem.labels[rows[kept]].astype(np.intp)
     if min(effective_size(weights[labels == label]) for label in range(problem.classes)) < _FEWEST_EVENTS:
@@ -115,7 +126,11 @@ def _parts(units: Array) -> Array:
     return (mix(units.astype(np.uint64)) % _PARTS).astype(np.intp)
 
 
-def with_further_inputs(problem: Problem) -> Problem:
-    """For a fold that does its own scouting."""
-    scouted = scout(problem, problem.features, np.sort(np.r_[problem.fold.train, problem.fold.validation]))
-    return replace(problem, features=(*problem.features, *further_inputs(problem, scouted)))
+def scout_variables(problem: Problem) -> Scouted:
+    """The problem's own features, on all the rows that it does not test."""
+    return scout(problem, problem.features, np.sort(np.r_[problem.fold.train, problem.fold.validation]))
+
+
+def with_expressions(features: Sequence[Feature], expressions: Sequence[str]) -> tuple[Feature, ...]:
+    scope = scope_of(features) if expressions else None
+    return (*features, *(Feature(text, Lead((text,)).values(scope)) for text in expressions if scope))

@@ -1,4 +1,4 @@
-"""Periodic structure in one, two or three inputs, such as cos(6 (φ₁ − φ₂)): the peaks of a Fourier transform."""
+"""Periodic structure in up to three inputs or four angles, such as cos(6 (φ₁ − φ₂)): the peaks of a Fourier transform."""
 
 import itertools
 import math
@@ -14,8 +14,8 @@ from planing.scouting.leads import FALSE_LEADS, Ground, Lead, without_trends
 
 _FINEST = 4096
 _MOST_WAVES = 4
-_MOST_PAIRED, _MOST_FINELY_PAIRED, _MOST_IN_TRIPLES = 40, 16, 12
-_SLOWEST = {1: 3.0, 2: 2.0, 3: 1.2}
+_MOST_PAIRED, _MOST_FINELY_PAIRED, _MOST_IN_TRIPLES, _MOST_IN_FOURS = 40, 16, 12, 6
+_SLOWEST = {1: 3.0, 2: 2.0, 3: 1.2, 4: 1.2}
 """In radians for each standard deviation. Anything slower is a trend, which the probes find unaided."""
 
 
@@ -49,7 +49,8 @@ def wave_leads(ground: Ground, columns: Sequence[Valued], least: float) -> list[
     lines = without_trends(lines, sizes, [axis.bins for axis in joint])
     pairs = [(pair, 128 if len(joint) <= _MOST_FINELY_PAIRED else 64) for pair in itertools.combinations(joint, 2)]
     triples = [(triple, 16) for triple in itertools.combinations(joint[:_MOST_IN_TRIPLES], 3)]
-    return [*leads, *_strongest([*pairs, *triples], lines, sizes, ground.inflation, least)]
+    fours = [(four, 16) for four in itertools.combinations(angles[:_MOST_IN_FOURS], 4)]
+    return [*leads, *_strongest([*pairs, *triples, *fours], lines, sizes, ground.inflation, least)]
 
 
 def _axis(column: Valued) -> _Axis | None:

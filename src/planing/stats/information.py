@@ -11,6 +11,7 @@ from planing.stats.weights import balanced, effective_size
 
 _NEWTON_STEPS = 4
 _MEASURABLE = 5.0
+_TRAINING_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,11 @@ class Share:
     """With `low`, a 95% interval."""
 
 
-def explained_share(variables: Array, rest: Array, labels: Array, weights: Array, units: Array) -> Share | None:
+def explained_share(variables: Array, rest: Array, labels: Array, weights: Array, units: Array, cells: int = 0) -> Share | None:
     """`variables` and `rest` are held-out logits: from the planed variables, and from a probe trained after planing.
 
     They add, so the loss that the second removes is what is left. None if there is too little information to share.
+    Learning the variables' `cells` one by one loses some of what they hold, which the interval allows for.
     """
     weights = balanced(weights, labels) / len(variables)
     first, explained = _scaled(np.zeros_like(variables), variables, labels, weights)
@@ -36,7 +38,9 @@ def explained_share(variables: Array, rest: Array, labels: Array, weights: Array
     angle = math.atan2(math.sqrt(explained), math.sqrt(left))
     # The folds' probes share their noise, which doubles the variance of what is left.
     reach = 1.96 * error * math.sqrt(1 + math.sin(angle) ** 2) / total
-    return Share(*(math.sin(min(max(each, 0), math.pi / 2)) ** 2 for each in (angle, angle - reach, angle + reach)))
+    unlearned = cells * (len(variables) - 1) * error**2 / _TRAINING_SHARE
+    highest = math.atan2(math.sqrt(explained + unlearned), math.sqrt(left))
+    return Share(*(math.sin(min(max(each, 0), math.pi / 2)) ** 2 for each in (angle, angle - reach, highest + reach)))
 
 
 def _scaled(base: Array, logits: Array, labels: Array, weights: Array) -> tuple[Array, float]:

@@ -30,9 +30,9 @@ class Box:
     high: Array
 
     @property
-    def cuts(self) -> int:
-        """How many variables it limits."""
-        return int(np.count_nonzero(np.isfinite(self.low) | np.isfinite(self.high)))
+    def cuts(self) -> Array:
+        """Whether it limits each variable."""
+        return np.isfinite(self.low) | np.isfinite(self.high)
 
     def holds(self, variables: Sequence[Array]) -> Array:
         is_inside = np.ones(len(variables[0]), bool)
@@ -60,7 +60,7 @@ class Scan:
 
     def __init__(self, variables: Sequence[Array], labels: Array, weights: Array, units: Array) -> None:
         self.labels, self.classes, self.units = labels.astype(np.intp), int(labels.max()) + 1, units
-        self.edges, self.codes = [], []
+        self.variables, self.edges, self.codes = variables, [], []
         some = slice(None, None, len(labels) // 20_000 + 1)
         for values in variables:
             inner = quantiles(values[some], weights[some], np.arange(1, _FINE) / _FINE)
@@ -76,16 +76,14 @@ class Scan:
         if not best:
             return None
         refined, spans = search.refined(best, spans)
-        sums = search.sums(search.inside(spans))[..., 0]
-        low, high = np.full((2, len(self.edges)), [[-np.inf], [np.inf]])
-        for variable, (start, stop) in spans.items():
-            low[variable], high[variable] = self.edges[variable][[start, stop]]
+        box = search.sharpened(spans)
+        sums = search.sums(np.flatnonzero(box.holds(self.variables)))[..., 0]
         # Bonferroni's bound for the grids and, with the other half of the chance, for boxes with finer edges.
         on_grids = sum(math.prod(math.comb(len(cuts), 2) for cuts in grid.values()) for grid in self._grids())
         with_any_edges = math.comb(len(self.edges), len(spans)) * _INTERVALS ** len(spans)
         chances = chdtrc(self.classes - 1, np.array([best, refined])).clip(1e-300)
         p_value = min(2 * min(chances * [on_grids, with_any_edges]), 1)
-        return Difference(Box(low, high), sums[0], np.sqrt(sums[1]), float(-ndtri(chances[1] / 2)), float(p_value))
+        return Difference(box, sums[0], np.sqrt(sums[1]), float(-ndtri(chances[1] / 2)), float(p_value))
 
     def _grids(self) -> Iterator[dict[int, Array]]:
         """For some variables, the places among their edges where a box may begin and end."""
@@ -144,6 +142,23 @@ class _Search:
             if score > best + further * (variable not in spans):
                 best, spans = score, others | own
         return best, spans
+
+    def sharpened(self, spans: Spans) -> Box:
+        """Each edge moves to the likeliest place between two events, within a bin of where it was."""
+        scan, ends = self.scan, np.full((2, len(self.scan.edges)), [[-np.inf], [np.inf]])
+        shares = self.sums(self.inside(spans))[0, :, 0].clip(0) + self.typical
+        gains = self.weights * np.log(shares / shares.mean())[scan.labels]
+        for variable, span in spans.items():
+            edges, codes = scan.edges[variable], scan.codes[variable]
+            rows = self.inside({other: each for other, each in spans.items() if other != variable})
+            for side, place in enumerate(span):
+                ends[side, variable] = edges[place]
+                near = rows[(codes[rows] == place - 1) | (codes[rows] == place)]
+                values, cells = np.unique(scan.variables[variable][near], return_inverse=True)
+                if span[1] - span[0] > 1 and abs(edges[place]) < MISSING_ABOVE and len(values) > 2 and np.isfinite(values).all():
+                    running = np.cumsum(np.bincount(cells, gains[near]))
+                    ends[side, variable] = values[running.argmax() if side else running.argmin()]
+        return Box(*ends)
 
     def _chi_squared(self, shares: Array, squares: Array) -> Array:
         """The deviance of effective counts, which unlike a normal error holds for a class with no event in the box."""

@@ -39,7 +39,7 @@ def fold_tail(members: Array, is_top: bool, pair: Contest, expected: Array | Non
     other, own = np.bincount(pair.positive, pair.weights * members, minlength=2)[::sign]
     shift = 0.0 if expected is None else sign * pair.difference(expected)[0]
     # A rare class that happens to have no event in the tail would seem to have no error there.
-    by_chance = max((own + other) / 2, 0) * np.square(pair.weights).sum()
+    by_chance = max((own + other) / 2, 0) * np.square(np.bincount(2 * pair.units + pair.positive, pair.weights)).sum()
     variance = max(np.square(pair.difference(members.astype(float))[1], dtype=float).sum(), by_chance)
     return FoldTail(float(own), float(other), shift, float(variance))
 

@@ -43,6 +43,7 @@ class Cause(StrEnum):
     NOTHING_FOUND = "nothing found"
     TOO_FEW_EVENTS = "too few events"
     UNSEEN = "unseen columns"
+    ENTANGLED = "entangled rows"
 
 
 @dataclass(frozen=True)

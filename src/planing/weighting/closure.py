@@ -1,25 +1,26 @@
 """Whether the weights have made the classes agree in the planed variables: overall, and in every region."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from planing.data.columns import Array, is_whole
-from planing.data.sample import Feature, Sample
-from planing.discovery.formulas import as_text
+from planing.data.sample import Feature, Sample, names_of
+from planing.data.syntax import as_text
 from planing.probes.deep import DeepProbe
 from planing.probes.trees import TreeProbe
 from planing.runtime.seeds import derive
-from planing.scouting.scout import with_further_inputs
+from planing.scouting.scout import further_inputs, scout_variables, with_expressions
 from planing.stats.auc import Auc, FoldAuc, Pair, all_contests, combine, fold_auc, rank
 from planing.stats.regions import MISSING_ABOVE, Box, Scan
 from planing.stats.verdict import FALSE_HOLES, SMALLEST_HOLE, Overlap, Region, closes
 from planing.stats.weights import balanced, effective_size, thin
 from planing.weighting.crossfit import Weighted
 
-_SCANNED_ROWS = 200_000
+_SCANNED_ROWS, _MOST_FORMULAS = 200_000, 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class FoldCheck:
     overlap: Array
     closure: dict[Pair, FoldAuc]
     """Empty if some class has no weight left."""
+    formulas: Sequence[str] = ()
+    """Of the variables, in which the training rows still differ."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,16 @@ def check(weighted: Weighted) -> FoldCheck:
     problem, rows = weighted.problem, weighted.problem.fold.test
     weights = balanced(problem.weights[rows], problem.labels[rows])
     contests = all_contests(problem.labels[rows], weights, problem.units_of(rows), problem.classes)
-    closure = {}
+    closure, formulas = {}, []
     if contests and problem.is_trainable:
-        problem = with_further_inputs(replace(problem, seed=derive(problem.seed, "closure")))
+        problem = replace(problem, seed=derive(problem.seed, "closure"))
+        scouted = scout_variables(problem)
+        formulas = [curve.bins.expressions[0] for curve in scouted.curves]
+        problem = replace(problem, features=(*problem.features, *further_inputs(problem, scouted)))
         # A network and trees together, since each sees flaws in the weights that the other cannot.
         logits = (DeepProbe(effort=0.5).logits(problem, (0,)) + TreeProbe().logits(problem, (0,)))[0]
         closure = {pair: fold_auc(rank(between.scores(logits), between), between) for pair, between in contests.items()}
-    return FoldCheck(rows, weights, np.zeros(len(rows)) if weighted.overlap is None else weighted.overlap, closure)
+    return FoldCheck(rows, weights, np.zeros(len(rows)) if weighted.overlap is None else weighted.overlap, closure, formulas)
 
 
 def checked(checks: Sequence[FoldCheck], sample: Sample, variables: Sequence[Feature]) -> Checked:
@@ -71,7 +77,10 @@ def checked(checks: Sequence[FoldCheck], sample: Sample, variables: Sequence[Fea
         return Checked(None, None, kept)
     aucs = (combine([fold.closure[pair] for fold in checks], planed=True) for pair in checks[0].closure)
     worst = max(aucs, key=lambda auc: (not closes(auc), abs(auc.raw - 0.5)))
-    return Checked(worst, _hole(sample, variables, rows, weights), kept)
+    # One that several folds find is no accident of their rows.
+    counts = Counter(text for fold in checks for text in fold.formulas if text not in map(as_text, names_of(variables)))
+    formulas = [text for text, count in counts.most_common(_MOST_FORMULAS) if count > len(checks) / 2]
+    return Checked(worst, _hole(sample, with_expressions(variables, formulas), rows, weights), kept)
 
 
 def _overlaps(sample: Sample, rows: Array, planed: Array, overlap: Array) -> list[Overlap]:

@@ -16,6 +16,7 @@ from planing.probes.network import Recipe, recipe_for
 from planing.probes.losses import class_logits
 from planing.probes.problem import Problem, Rows
 from planing.probes.trees import Forest, fit_forest
+from planing.scouting.scout import scout_variables, with_expressions
 from planing.stats.regions import Box, Scan
 from planing.stats.weights import draw, effective_size
 from planing.weighting.axes import Axis, survey
@@ -42,19 +43,17 @@ class LearnedOverlap:
     network: Network
     forest: Forest
     patches: list[Patch] = field(default_factory=list)
+    formulas: list[str] = field(default_factory=list)
+    """Of the variables. The patches and the trees take them as further ones."""
 
     def at(self, features: Sequence[Feature], rows: Array) -> Array:
         """Each class's overlap weight. Under equal priors P(k | v) is proportional to the density p_k(v)."""
         return softmax(-self.logits(features, rows), axis=0)
 
     def logits(self, features: Sequence[Feature], rows: Array) -> Array:
-        logits = class_logits(self.network.outputs(features, rows).mean(axis=0) + self.forest.outputs(features, rows))
-        return logits + _patch_logits(self.patches, features, rows)
-
-
-def _patch_logits(patches: Sequence[Patch], features: Sequence[Feature], rows: Array) -> Array:
-    found = (each.logits[:, None] * each.box.holds([f.values[rows] for f in features]) for each in patches)
-    return sum(found, np.zeros((), np.float32))
+        extended, own = with_expressions([each.take(rows) for each in features], self.formulas), np.arange(len(rows))
+        outputs = self.network.outputs(features, rows).mean(axis=0) + self.forest.outputs(extended, own)
+        return class_logits(outputs) + _patch_logits(self.patches, extended, own)
 
 
 @dataclass(frozen=True)
@@ -72,31 +71,47 @@ class LearnedDensity:
 
 
 def fit_overlap(problem: Problem) -> LearnedOverlap:
-    model = _without_trees(problem, problem)
+    model, left = _smooth(problem, problem)
+    if not left.is_trainable:
+        return model
+    formulas = scout_variables(left).expressions if len(problem.features) > 1 else []
+    extended = with_expressions(problem.features, formulas)
+    patches = list(_patches(replace(left, features=extended)))
     # A network blurs a hole in several variables into its surroundings. One that is spared the hole leaves it whole.
-    if holes := [each for each in model.patches if each.box.cuts > 1]:
-        model = _without_trees(problem, _weighted_by(functools.partial(_patch_logits, holes), problem))
-    left = _weighted_by(model.logits, problem)
-    return replace(model, forest=fit_forest(left)) if left.is_trainable else model
+    holes = [each for each in patches if each.box.cuts.sum() > 1 or each.box.cuts[len(problem.features) :].any()]
+    if holes:
+        model, left = _smooth(problem, _weighted_by(_patch_logits(holes, extended, _seen(problem)), problem))
+        patches = list(_patches(replace(left, features=extended)))
+    model = replace(model, patches=patches, formulas=formulas)
+    left = _weighted_by(model.logits(problem.features, _seen(problem)), problem) if patches else left
+    return replace(model, forest=fit_forest(replace(left, features=extended))) if left.is_trainable else replace(model, patches=[], formulas=[])
 
 
-def _without_trees(problem: Problem, for_network: Problem) -> LearnedOverlap:
+def _smooth(problem: Problem, for_network: Problem) -> tuple[LearnedOverlap, Problem]:
+    """A network alone, and the problem as its weights leave it."""
     network = fit_classifier(for_network, "planed", _recipe(problem))
-    smooth = LearnedOverlap(network, Forest(len(network.layers[-1][1][0])))
-    rows = problem.seen(_SCANNED_ROWS)
-    labels = problem.labels[rows.index]
-    weights = rows.weights * smooth.at(problem.features, rows.index)[labels, np.arange(len(rows))]
-    return replace(smooth, patches=list(_patches(problem, Rows(rows.index, weights))))
+    model = LearnedOverlap(network, Forest(len(network.layers[-1][1][0])))
+    return model, _weighted_by(model.logits(problem.features, _seen(problem)), problem)
 
 
-def _weighted_by(logits: Callable[[Sequence[Feature], Array], Array], problem: Problem) -> Problem:
-    rows, weights = np.r_[problem.fold.train, problem.fold.validation], problem.weights.copy()
-    weights[rows] *= softmax(-logits(problem.features, rows), axis=0)[problem.labels[rows], np.arange(len(rows))]
+def _seen(problem: Problem) -> Array:
+    return np.r_[problem.fold.train, problem.fold.validation]
+
+
+def _weighted_by(logits: Array, problem: Problem) -> Problem:
+    rows, weights = _seen(problem), problem.weights.copy()
+    weights[rows] *= softmax(-logits, axis=0)[problem.labels[rows], np.arange(len(rows))]
     return replace(problem, weights=weights)
 
 
-def _patches(problem: Problem, rows: Rows) -> Iterator[Patch]:
+def _patch_logits(patches: Sequence[Patch], features: Sequence[Feature], rows: Array) -> Array:
+    found = (each.logits[:, None] * each.box.holds([f.values[rows] for f in features]) for each in patches)
+    return sum(found, np.zeros((), np.float32))
+
+
+def _patches(problem: Problem) -> Iterator[Patch]:
     """A small hole costs the loss too little for a network or for trees, which stop early, to fill it."""
+    rows = problem.seen(_SCANNED_ROWS)
     variables, labels = [feature.values[rows.index] for feature in problem.features], problem.labels[rows.index]
     scan, weights = Scan(variables, labels, rows.weights, problem.units_of(rows.index)), rows.weights
     for _ in range(_MOST_PATCHES):

@@ -72,6 +72,9 @@ class Befriended(Table):
                 )
         return values
 
+    def row_labels(self) -> dict[str, Array]:
+        return self.main.row_labels()
+
     def generated(self) -> Generated | None:
         return self.main.generated()
 

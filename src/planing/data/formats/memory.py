@@ -65,6 +65,16 @@ class ColumnsTable(Table):
             # A mixture of numbers and words must get its own error when it is read.
             return "plain" if all(np.isscalar(value) or value is None for value in list(values)[:100]) else "other"
 
+    def row_labels(self) -> dict[str, Array]:
+        index = getattr(self.native, "index", None)
+        if not hasattr(index, "nlevels") or (index.nlevels == 1 and index.is_unique):
+            return {}
+        # Any type can label rows, and of others than whole numbers it only matters which are equal.
+        found = [index.get_level_values(place) for place in range(index.nlevels)]
+        codes = [each.to_numpy() if each.dtype in (np.int32, np.int64) else each.factorize()[0] for each in found]
+        levels = zip(index.names, codes, strict=True)
+        return {str(name or f"index{place or ''}"): own for place, (name, own) in enumerate(levels)}
+
     def preload(self, names: Any) -> None:
         """There is nothing to gain, and an error must name its column."""
 

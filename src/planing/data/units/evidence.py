@@ -1,7 +1,7 @@
 """What the searches for dependent rows look at, what they find, and the tests that they share."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,15 +34,21 @@ class Evidence:
     def ranks(self) -> Array:
         return inverse(self.order)
 
-    def only(self, places: Array) -> "Evidence":
+    @property
+    def at_random(self) -> Array:
+        """Pairs of rows that have nothing to do with each other."""
+        half = min(len(self) // 2, 100_000)
+        return np.array([self.order[:half], self.order[-half:]])
+
+    def only(self, places: Array, names: Iterable[str] | None = None) -> "Evidence":
         """The rows at these places in the order."""
         rows = self.order[places]
-        columns = {name: values[rows] for name, values in self.columns.items()}
+        columns = {name: self.columns[name][rows] for name in (self.columns if names is None else names)}
         return Evidence(columns, self.labels[rows], np.arange(len(rows)), self.hashes[places])
 
     @property
     def largest_unit(self) -> float:
-        """More rows than this with one value are a spike, such as a code for what is missing."""
+        """Whatever the sizes of the others."""
         return max(20, len(self) / 100)
 
     def sorted_by(self, values: Array, rows: Array | None = None) -> Array:
@@ -86,6 +92,14 @@ class Runs:
 
     def only(self, is_kept: Array) -> "Runs":
         return Runs(self.rows[np.repeat(is_kept, self.sizes)], self.sizes[is_kept])
+
+    def spike_size(self, rows: int) -> float:
+        """A run past this is a value that many events have, such as a code for what is missing."""
+        repeated = self.sizes[self.sizes > 1]
+        return min(10 * float(np.median(repeated)) if len(repeated) >= 10 else 20, max(rows / 25, 20), max(repeated.sum() / 6, 5))
+
+    def without_spikes(self, rows: int) -> "Runs":
+        return self.only(self.sizes <= self.spike_size(rows))
 
     def within(self) -> Array:
         """Each row with the one before it in its run."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.units.evidence import Evidence, Link, Runs, components
-from planing.data.units.near_copies import near_copies
+from planing.data.units.near_copies import NEARLY_COPIES, near_copies, remain_apart
 from planing.data.units.numbers import Numbering, numbered_links
 from planing.data.units.shared import identical_rows, shared_values
 
@@ -26,7 +26,7 @@ class Dependence:
     doubtful: list[str] = field(default_factory=list)
     """Those of them that a category of many values would also give."""
     entangled: list[str] = field(default_factory=list)
-    """Those that chain so many rows together that no split could keep them apart."""
+    """Those whose rows are too many, or too like their neighbours, for any split to keep them apart."""
     are_copies: bool = True
     """Whether a row's inputs alone say which unit it is in."""
 
@@ -62,6 +62,8 @@ def find_units(evidence: Evidence, numbering: Numbering, groups: Array | None) -
         if (np.bincount(evidence.labels, merged != units) > _NEGLIGIBLE * np.bincount(evidence.labels)).any():
             used.append(link)
         units = merged
+    if any(link.reason == NEARLY_COPIES for link in used) and not remain_apart(evidence, units):
+        entangled.append(NEARLY_COPIES)
     return units, Dependence(
         reasons=list(dict.fromkeys(link.reason for link in used)),
         doubtful=list(dict.fromkeys(link.reason for link in used if link.could_be_categories)),

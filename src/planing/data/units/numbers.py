@@ -11,7 +11,7 @@ from planing.data.hashing import hash_rows
 from planing.data.units.evidence import Agreement, Evidence, Link, Runs, evenly, resemble
 from planing.runtime.errors import listing
 
-_FEWEST_UNITS = 50
+_FEWEST_EVENTS, _FEWEST_UNITS = 20, 50
 _OF_A_SAMPLE = re.compile("sample|process|file|class|label", re.IGNORECASE)
 
 
@@ -30,7 +30,7 @@ class Numbering:
 def numbered_links(numbering: Numbering, evidence: Evidence) -> Iterator[Link]:
     for name, numbers in {**numbering.events, **numbering.others}.items():
         ordered = np.sort(numbers)
-        if not (ordered[1:] == ordered[:-1]).any():
+        if not (ordered[1:] == ordered[:-1]).any() or np.count_nonzero(ordered[1:] > ordered[:-1]) < _FEWEST_EVENTS:
             continue
         is_event = name in numbering.events
         within = {run: values for run, values in numbering.runs.items() if is_event and _varies(values)}
@@ -38,8 +38,7 @@ def numbered_links(numbering: Numbering, evidence: Evidence) -> Iterator[Link]:
         if not is_event:
             runs = _runs([numbers, numbering.files], evidence)
             # Numbers are often given out class by class, so neighbours say nothing of chance.
-            at_random = evenly(np.array([evidence.order[1:], evidence.order[:-1]]), 100_000)
-            is_pure = Agreement.of(runs.within(), at_random, evidence.labels).is_pure
+            is_pure = Agreement.of(runs.within(), evidence.at_random, evidence.labels).is_pure
             if is_pure and len(runs.sizes) >= _FEWEST_UNITS and not _OF_A_SAMPLE.search(name):
                 yield Link(runs.within(), reason)
             continue

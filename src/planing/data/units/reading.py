@@ -24,6 +24,9 @@ def read_numbering(reader: Reader) -> Numbering:
         values = reader.stored(name, may_lack=True) if reader.roles.get(name) != "the label" else None
         if values is not None and counts_things(values):
             found[kind_of(name)][name] = _as_numbers(values)
+    for name, values in reader.row_labels().items():
+        if name not in reader.columns:
+            found[kind if (kind := kind_of(name)) in (Kind.EVENT, Kind.RUN) else Kind.INDEX][name] = _as_numbers(values)
     others = found[Kind.INDEX] | found[Kind.LIKE_INDEX]
     return Numbering(reader.files(), found[Kind.EVENT], found[Kind.RUN], others)
 

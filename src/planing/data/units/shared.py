@@ -43,7 +43,9 @@ class _Ties:
 
     @property
     def exceeds_chance(self) -> bool:
-        return self.repeated_share > 4 * self.grid_share + 4 / len(self.runs.sizes)
+        # A few values may repeat many times, as when a rare class is drawn again and again.
+        repeats = len(self.runs.rows) / len(self.runs.sizes) - 1 if self.grid_share < 0.05 else self.repeated_share
+        return repeats > 4 * self.grid_share + 4 / len(self.runs.sizes)
 
     @property
     def is_measured(self) -> bool:
@@ -59,7 +61,7 @@ def identical_rows(evidence: Evidence) -> Iterator[Link]:
     if len(columns) > 1 and not (lead and _are_functions_of_a_grid(lead, columns)):
         yield Link(_beyond_chance(runs, columns, evidence), "are copies of each other")
     elif lead and _belongs_to_events(lead, evidence):
-        yield Link(runs.only(runs.sizes <= evidence.largest_unit).within(), "are copies of each other")
+        yield Link(runs.without_spikes(len(evidence)).within(), "are copies of each other")
 
 
 def shared_values(evidence: Evidence) -> Iterator[Link]:
@@ -93,6 +95,13 @@ def shared_values(evidence: Evidence) -> Iterator[Link]:
             keys = hash_rows(together, len(evidence), 0) if are_all_shared else evidence.columns[lead.name]
             pairs = _all_runs(keys, evidence).within()
             yield Link(pairs, reason, len(peers) == 1 or lead.runs.typical_size >= SMALL_UNIT)
+    # Coarsely rounded values hide an event's rows among chance ties in any two columns, but not in all at once.
+    rounded = sorted(name for name, ties in found.items() if not (ties.is_whole or ties.exceeds_chance))
+    if 2 < len(rounded) < len(evidence.columns) and frozenset(rounded) not in tried:
+        columns = _informative([evidence.columns[name] for name in rounded], evidence)
+        pairs = _beyond_chance(_all_runs(hash_rows(columns, len(evidence), 0), evidence), columns, evidence)
+        if pairs.shape[1] > len(evidence) / 4 and Agreement.of(pairs, evidence.at_random, evidence.labels).ratio < _MOSTLY_PURE:
+            yield Link(pairs, f"have exactly the same {listing(rounded, 4)}")
 
 
 def _still_tied(lead: _Ties, columns: Sequence[Array]) -> float:
@@ -155,25 +164,26 @@ def _all_runs(values: Array, evidence: Evidence, rows: Array | None = None) -> R
     rows = np.arange(len(values)) if rows is None else rows
     rows = evidence.sorted_by(values, rows[np.isfinite(values[rows])])
     runs = Runs.of(rows, values[rows])
-    usual = np.median(runs.sizes[runs.sizes > 1]) if runs.typical_size > 1 else 1
-    return runs.only(runs.sizes <= min(evidence.largest_unit, 10 * usual))
+    return runs.without_spikes(len(evidence))
 
 
 def _companions(lead: _Ties, evidence: Evidence, most_pairs: int) -> list[str]:
     """The columns that rows also share when they share the lead's value, and not when they only come close in it."""
     within, between = (evenly(pairs, most_pairs) for pairs in (lead.runs.within(), lead.runs.between()))
-    equal, strengths = {}, {}
+    equal, by_chance = {}, {}
     for name, values in evidence.columns.items():
         if name != lead.name:
-            equal[name], by_chance = (values[first] == values[second] for first, second in (within, between))
-            # Rows that share a common value, such as a code for what is missing, need have nothing else in common.
-            if by_chance.mean() < _COMMON and excess(equal[name], by_chance) > SIGNIFICANT:
-                strengths[name] = equal[name].mean() / (by_chance.mean() + 1 / len(by_chance))
-    if not strengths:
+            equal[name], by_chance[name] = (values[first] == values[second] for first, second in (within, between))
+
+    def stands_out(name: str, pairs: Array | slice) -> bool:
+        # Rows that share a common value, such as a code for what is missing, need have nothing else in common.
+        return by_chance[name].mean() < _COMMON and excess(equal[name][pairs], by_chance[name]) > SIGNIFICANT
+
+    if not (found := [name for name in equal if stands_out(name, slice(None))]):
         return []
-    are_siblings = equal[max(strengths, key=strengths.__getitem__)]
+    are_siblings = equal[max(found, key=lambda name: equal[name].sum() / (by_chance[name].sum() + 1))]
     shares = {name: is_equal[are_siblings].mean() for name, is_equal in equal.items()}
-    return [name for name, share in shares.items() if share > (0.5 if name in strengths else 0.98)]
+    return [name for name, share in shares.items() if share > (0.5 if stands_out(name, are_siblings) else 0.98)]
 
 
 def _informative(columns: Sequence[Array], evidence: Evidence) -> list[Array]:
@@ -192,7 +202,7 @@ def _informative(columns: Sequence[Array], evidence: Evidence) -> list[Array]:
 
 def _beyond_chance(runs: Runs, columns: Sequence[Array], evidence: Evidence) -> Array:
     """The pairs in those runs whose values independent columns would seldom have brought together again."""
-    runs = runs.only((runs.sizes > 1) & (runs.sizes <= evidence.largest_unit))
+    runs = runs.only((runs.sizes > 1) & (runs.sizes <= max(evidence.largest_unit, runs.spike_size(len(evidence)))))
     firsts, expected = runs.rows[runs.starts], np.full(len(runs.sizes), float(len(evidence)))
     for column in columns:
         ordered = np.sort(column)
