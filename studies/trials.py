@@ -57,7 +57,7 @@ def trial(answer: KnownAnswer, rows: int, variant: str, repeat: int, fitted: int
     study = held_out_study(sample, dict(probes), TOLERANCE, seed)
     if variant != "discover":
         folds = [make_fold(sample.slots, index, 5) for index in range(5)]
-        study = replace(study, folds=folds, fold_count=5, is_streamed=bool(fitted))
+        study = replace(study, folds=folds, fold_count=5, sibling_tests=1, is_streamed=bool(fitted))
     found = run(plan_rows(study, [], [["v"]])[1:], progress=False)
     (row,) = on_all_events(study, events, found, events.definitions, False).rows
     return {

@@ -49,6 +49,9 @@ GRAMMARS = ("all", "invariants", "none")
 _SEARCH_ROWS = 400_000
 _THIRDS = 3
 """One third of the events is held out, and the search tests on one third of its own."""
+_CAUTION = 4
+"""The errors of five folds are wide enough to make a false `remains` rarer than the rule allows. Those of one split
+are not, so it is tested as if among so many."""
 
 
 def discover(
@@ -227,7 +230,7 @@ def discover(
 def held_out_study(sample: Sample, probes: dict[str, Probe], tolerance: float, seed: int) -> Study:
     """One fold, which tests the third of the events that the search never sees."""
     fold = make_fold(sample.slots, _THIRDS - 1, _THIRDS)
-    return Study(sample, probes, [fold], _THIRDS, 1, "learned", "overlap", None, tolerance, False, seed)
+    return Study(sample, probes, [fold], _THIRDS, 1, "learned", "overlap", None, tolerance, False, seed, _CAUTION)
 
 
 def _written(events: Events, name: str) -> str:
@@ -277,6 +280,7 @@ def _search_study(final: Study, rows: Array) -> Study:
         folds=[make_fold(sample.slots, 0, _THIRDS)],
         fold_count=_THIRDS,
         scouts=False,
+        sibling_tests=1,
     )
 
 

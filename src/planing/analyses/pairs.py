@@ -46,7 +46,7 @@ def _pair_study(study: Study, pair: Pair, pairs: int) -> Study:
         probes=probes,
         folds=folds,
         reference="overlap",
-        sibling_tests=pairs,
+        sibling_tests=pairs * study.sibling_tests,
         is_streamed=False,
     )
 

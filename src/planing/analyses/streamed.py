@@ -257,5 +257,5 @@ def _revised(study: Study, row: Row, aucs: dict[Key, Auc]) -> Row:
     after = row.effective_events[fewest]
     readings = [Reading(name, (classes[pair[0]], classes[pair[1]]), auc) for (name, pair), auc in aucs.items()]
     overlap = Overlap(fewest, after / row.effective_fraction[fewest], after, shared=1.0)
-    verdict = judge(readings, closure, overlap, study.tolerance, len(study.sample.inputs), len(aucs), row.closure.region)
+    verdict = judge(readings, closure, overlap, study.tolerance, len(study.sample.inputs), len(aucs) * study.sibling_tests, row.closure.region)
     return replace(row, verdict=verdict.word, cause=verdict.cause.value, reason=verdict.reason, limit=verdict.limit)
