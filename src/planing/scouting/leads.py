@@ -1,8 +1,8 @@
 """What a scout looks at, and what it brings back: expressions over the inputs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -29,8 +29,8 @@ class Lead:
     is_proven: bool = True
     """Otherwise each fold decides on its own training rows."""
 
-    def values(self, scope: Scope) -> Array:
-        found = [scope.column(text).data for text in self.expressions]
+    def values(self, evaluate: Callable[[str], Array]) -> Array:
+        found = list(map(evaluate, self.expressions))
         if not self.cells:
             with np.errstate(over="ignore"):
                 single = found[0].astype(np.float32)
@@ -43,6 +43,12 @@ class Lead:
     @property
     def size(self) -> int:
         return int(np.prod([len(edges) + 1 for edges in self.cells]))
+
+
+def evaluator(features: Iterable[Feature]) -> Callable[[str], Array]:
+    """It keeps what it has evaluated, since a formula can be a lead both as a number and in bins."""
+    scope = scope_of(features)
+    return cache(lambda text: scope.column(text).data)
 
 
 def scope_of(features: Iterable[Feature]) -> Scope:

@@ -11,7 +11,7 @@ from planing.data.sample import Feature, by_content
 from planing.probes.problem import Problem
 from planing.scouting.codes import code_leads
 from planing.scouting.formulas import Curve, azimuths, enough_of, formula_leads, plain_columns
-from planing.scouting.leads import NEGLIGIBLE, Ground, Lead, contrasts, scope_of
+from planing.scouting.leads import NEGLIGIBLE, Ground, Lead, contrasts, evaluator, scope_of
 from planing.scouting.rates import by_unit, fit_rates
 from planing.scouting.waves import wave_leads
 from planing.stats.weights import balanced, effective_size, thin
@@ -43,9 +43,9 @@ class Scouted:
 
     def on(self, features: Sequence[Feature], planed: Collection[str]) -> FormulaScore | None:
         """For some rows of the features that were scouted. A formula of planed variables alone is closure's to test."""
-        scope = scope_of(features)
+        scope, evaluate = scope_of(features), evaluator(features)
         curves = [each for each in self.curves if not scope.sources(each.bins.expressions[0]) <= set(planed)]
-        values = np.sum([curve.rates[curve.bins.values(scope)] for curve in curves], axis=0, dtype=np.float32)
+        values = np.sum([curve.rates[curve.bins.values(evaluate)] for curve in curves], axis=0, dtype=np.float32)
         return FormulaScore(curves[0].bins.expressions[0], values) if curves else None
 
     @property
@@ -62,7 +62,7 @@ class _Recipe:
     rates: Array | None = None
 
     def __call__(self, known: Mapping[str, Feature]) -> Array:
-        values = self.lead.values(scope_of(known.values()))
+        values = self.lead.values(evaluator(known.values()))
         return values if self.rates is None else self.rates[values]
 
 
@@ -86,8 +86,8 @@ def _scout(problem: Problem, features: Sequence[Feature], rows: Array) -> Scoute
         *wave_leads(ground, [*plain_columns(ground), *azimuths(ground)], NEGLIGIBLE * information),
         *code_leads(ground, {feature.name: feature for feature in features}, NEGLIGIBLE * information),
     ]
-    scope = scope_of(features)
-    return Scouted(leads, [lead.values(scope) for lead in leads], curves, bool(curves) and information < _FAINT)
+    evaluate = evaluator(features)
+    return Scouted(leads, [lead.values(evaluate) for lead in leads], curves, bool(curves) and information < _FAINT)
 
 
 def further_inputs(problem: Problem, scouted: Scouted) -> tuple[Feature, ...]:
@@ -132,5 +132,5 @@ def scout_variables(problem: Problem) -> Scouted:
 
 
 def with_expressions(features: Sequence[Feature], expressions: Sequence[str]) -> tuple[Feature, ...]:
-    scope = scope_of(features) if expressions else None
-    return (*features, *(Feature(text, Lead((text,)).values(scope)) for text in expressions if scope))
+    evaluate = evaluator(features)
+    return (*features, *(Feature(text, Lead((text,)).values(evaluate)) for text in expressions))

@@ -25,7 +25,7 @@ def design_effects(weights: Array, labels: Array, units: Array) -> Array:
     found = np.ones(labels.max() + 1)
     for label in range(len(found)):
         own = weights * (labels == label)
-        if squares := own @ own:
+        if squares := np.einsum("i,i", own, own):
             found[label] = max(np.square(np.bincount(units, own)).sum() / squares, 1)
     return found
 
@@ -49,13 +49,17 @@ def thin(weights: Array, most: int, rng: np.random.Generator) -> tuple[Array, Ar
         return np.empty(0, np.int64), np.empty(0)
     if sizes.min() >= 0.02 * sizes.max() and len(sizes) <= most:
         return np.arange(len(weights)), weights
-    threshold = 0.02 * np.square(sizes).sum() / sizes.sum()
-    if np.minimum(sizes / threshold, 1).sum() > most:
-        threshold = sizes.sum() / most
+    total = sizes.sum()
+    threshold = 0.02 * np.einsum("i,i", sizes, sizes) / total
+    if np.minimum(sizes, threshold).sum() > most * threshold:
+        threshold = total / most
         for _ in range(3):
-            heavy = sizes > threshold
-            threshold = max(sizes[~heavy].sum() / max(most - heavy.sum(), 1), threshold / 4)
-    reach = (np.cumsum(np.minimum(sizes / threshold, 1)) + rng.random()).astype(np.int64)
+            heavy = sizes[sizes > threshold]
+            threshold = max((total - heavy.sum()) / max(most - len(heavy), 1), threshold / 4)
+    reach = np.cumsum(np.minimum(sizes, threshold))
+    reach /= threshold
+    reach += rng.random()
+    reach = reach.astype(np.int64)
     rows = np.flatnonzero(np.diff(reach, prepend=0))
     return rows, np.sign(weights[rows]) * np.maximum(sizes[rows], threshold)
 

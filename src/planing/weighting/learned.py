@@ -71,27 +71,27 @@ class LearnedDensity:
 
 
 def fit_overlap(problem: Problem) -> LearnedOverlap:
-    model, left = _smooth(problem, problem)
-    if not left.is_trainable:
+    model, logits = _network_alone(problem, problem)
+    if not (left := _weighted_by(logits, problem)).is_trainable:
         return model
     formulas = scout_variables(left).expressions if len(problem.features) > 1 else []
-    extended = with_expressions(problem.features, formulas)
+    extended, seen = with_expressions(problem.features, formulas), _seen(problem)
     patches = list(_patches(replace(left, features=extended)))
     # A network blurs a hole in several variables into its surroundings. One that is spared the hole leaves it whole.
-    holes = [each for each in patches if each.box.cuts.sum() > 1 or each.box.cuts[len(problem.features) :].any()]
-    if holes:
-        model, left = _smooth(problem, _weighted_by(_patch_logits(holes, extended, _seen(problem)), problem))
-        patches = list(_patches(replace(left, features=extended)))
-    model = replace(model, patches=patches, formulas=formulas)
-    left = _weighted_by(model.logits(problem.features, _seen(problem)), problem) if patches else left
-    return replace(model, forest=fit_forest(replace(left, features=extended))) if left.is_trainable else replace(model, patches=[], formulas=[])
+    if holes := [each for each in patches if each.box.cuts.sum() > 1 or each.box.cuts[len(problem.features) :].any()]:
+        model, logits = _network_alone(problem, _weighted_by(_patch_logits(holes, extended, seen), problem))
+        patches = list(_patches(replace(_weighted_by(logits, problem), features=extended)))
+    left = _weighted_by(logits + _patch_logits(patches, extended, seen), problem) if patches or holes else left
+    if not left.is_trainable:
+        return model
+    return LearnedOverlap(model.network, fit_forest(replace(left, features=extended)), patches, formulas)
 
 
-def _smooth(problem: Problem, for_network: Problem) -> tuple[LearnedOverlap, Problem]:
-    """A network alone, and the problem as its weights leave it."""
-    network = fit_classifier(for_network, "planed", _recipe(problem))
+def _network_alone(problem: Problem, weighted: Problem) -> tuple[LearnedOverlap, Array]:
+    """Trained on `weighted`, with its logits for the rows that are not tested."""
+    network = fit_classifier(weighted, "planed", _recipe(problem))
     model = LearnedOverlap(network, Forest(len(network.layers[-1][1][0])))
-    return model, _weighted_by(model.logits(problem.features, _seen(problem)), problem)
+    return model, model.logits(problem.features, _seen(problem))
 
 
 def _seen(problem: Problem) -> Array:
