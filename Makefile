@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Studies and benchmarks must do their work afresh.
-validate calibrate coverage discovery leak bench: export PLANING_CACHE_GB = 0
+validate calibrate power coverage discovery leak bench: export PLANING_CACHE_GB = 0
 # The installs leave compiling to the first import; without its bytecode every process starts three times as slowly.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel validate calibrate coverage discovery leak bench
+.PHONY: demo test lint wheel validate calibrate power coverage discovery leak bench
 
 demo: .venv/.installed
 	$(BIN)/planing demo zprime
@@ -28,6 +28,9 @@ validate: .venv/.installed
 
 calibrate: .venv/.installed
 	$(BIN)/python -m studies.calibrate
+
+power: .venv/.installed
+	$(BIN)/python -m studies.power
 
 coverage: .venv/.installed
 	$(BIN)/python -m studies.corruption_coverage

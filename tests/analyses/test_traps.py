@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
+from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_curve
 
@@ -58,6 +60,21 @@ def test_rows_that_depend_on_the_fitted_ones_are_not_streamed(jets):
 
 def test_shared_values_give_no_class_away(jets):
     assert study(jets, group=np.arange(6000) // 4, probes="linear").rows[-1].verdict == "unresolved"
+
+
+def test_copies_that_cannot_be_kept_apart_withhold_remains(rng):
+    # Each row shares one value with the next and another with the last, as mixed events do.
+    rows = np.arange(6000)
+    table = {"a": rng.normal(size=3000)[rows // 2], "b": rng.normal(size=3001)[(rows + 1) // 2], "label": rows // 3000}
+    result = study(table | {"m": rng.normal(size=6000), "x": rng.normal(0, 1 + table["label"])}, probes="linear,trees")
+    assert result.rows[-1].cause == "entangled rows" and "entangled-rows" in codes(result)
+
+
+def test_a_few_events_with_many_rows_make_no_tail(rng):
+    for _ in range(3):
+        event = np.r_[np.arange(4000), 4000 + np.arange(4000) % 100]
+        table = dict(zip("mabc", rng.normal(size=(4, 4100))[:, event], strict=True)) | {"label": event >= 4000}
+        assert study(table, probes="trees").rows[-1].cause != "tail"
 
 
 def test_files_of_different_precision(rng, tmp_path):
@@ -118,10 +135,10 @@ def test_explained_is_withheld_over_what_could_matter(plain, rng, name):
         assert row.verdict == "explained" and name not in row.reason
 
 
-@pytest.mark.parametrize(("share", "verdict"), [(0.03, "remains"), (0, "explained")])
+@pytest.mark.parametrize(("share", "verdict"), [(0.001, "remains"), (0, "explained")])
 def test_a_frozen_model_is_judged_by_all_that_its_score_holds(plain, rng, share, verdict):
     plain["x"] = rng.normal(0.25 * plain["label"])
-    row = study(plain, score=np.tanh(plain["m"] + share * plain["x"]), probes="model").rows[-1]
+    row = study(plain, score=expit(plain["m"] + share * plain["x"]), probes="model").rows[-1]
     assert row.verdict == row.frozen.verdict == verdict and abs(row.frozen.auc - 0.5) < 0.005
 
 
@@ -154,6 +171,32 @@ def test_a_model_on_its_own_training_rows(rng, forest):
     seen, unseen = (planing.corrupt(model, table[rows], label=truth[rows]) for rows in (slice(2000), slice(2000, None)))
     assert not seen.quick_probe.passed and "training-rows" in codes(seen) and "trained on these" in seen.summary[0]
     assert unseen.quick_probe.passed and "training-rows" not in codes(unseen)
+
+
+def test_mild_overfitting_is_told_from_a_model_that_is_simply_better(rng):
+    table = rng.normal(size=(15_000, 6))
+    label = table[:, 0] + rng.logistic(size=15_000) > 0
+    model = LGBMClassifier(verbose=-1, n_jobs=1).fit(table, label)
+    assert not planing.corrupt(model, table, label=label, scramble=5, repeats=1).quick_probe.passed
+
+    def exact(table):
+        return (table[:, :7] * table[:, 7:14]).sum(axis=1)
+
+    table = rng.normal(size=(1500, 28))
+    found = planing.corrupt(exact, table, label=exact(table) + rng.logistic(size=1500) > 0, scramble=0).quick_probe
+    assert found.passed and found.model > found.probe + 0.1
+
+
+def test_a_metric_that_cuts_at_a_quantile(rng):
+    def efficiency(truth, score):
+        return np.mean(score[truth == 1] > np.quantile(score[truth == 0], 0.99))
+
+    def model(table):
+        return expit(np.outer(table[:, 0], [-1, 1]))
+
+    label = np.arange(2000) % 2
+    result = planing.corrupt(model, rng.normal(2 * label[:, None], 1, (2000, 2)), label=label, metric=efficiency, scramble=0)
+    assert result.higher_is_better and result.rows[-1].drop > 0.2
 
 
 def test_unrealistic_rows_are_told_only_where_they_matter(rng):

@@ -39,6 +39,28 @@ def test_a_column_of_nothing_but_constants(rng):
     assert len(np.unique(found)) == 3
 
 
+@pytest.mark.parametrize(
+    ("make", "decimals", "share"),
+    [
+        (lambda rng: rng.exponential(30, 4000), 0, 1),
+        (lambda rng: rng.exponential(0.05, 4000), 2, 1),
+        (lambda rng: rng.choice([0.000511, 0.1056584], 4000), 3, 1),
+        (lambda rng: rng.normal(size=4000), 2, 0.4),
+    ],
+)
+def test_coarse_decimals_in_all_or_part_of_a_class(rng, make, decimals, share):
+    values = make(rng)
+    coarse = np.where(rng.random(4000) < share, values.round(decimals), values)
+    np.testing.assert_array_equal(*np.split(evened(np.r_[values, coarse], np.repeat([0, 1], 4000)), 2))
+
+
+def test_counts_and_their_ratios_are_not_taken_for_rounded(rng):
+    counts = rng.poisson(np.repeat([6, 80], 3000)) + 1
+    halves = counts + 0.5 * np.repeat([0, 1], 3000) * (rng.random(6000) < 0.3)
+    for values in (rng.binomial(counts, 0.5) / counts, halves):
+        assert find_rounding("x", values, places_of(np.repeat([0, 1], 3000))) is None
+
+
 def test_different_constants_stay_different():
     values = np.repeat([125.0, 125.09, 0.5, 0.502], 50)
     assert find_rounding("x", values, places_of(np.tile(np.repeat([0, 1], 50), 2))) is None

@@ -45,8 +45,19 @@ def test_a_score_of_several_columns_does_not_hide_them(events):
     assert names_of(sample_of(events, score="-a").inputs) == ["b", "c"]
 
 
-@pytest.mark.parametrize("name", ["genWeight", "mcEventWeight", "weight_mc"])
+@pytest.mark.parametrize("name", ["genWeight", "mcEventWeight", "weight_mc", "LHE_weight"])
 def test_the_standard_weight_is_the_default(events, name):
     table = events | {name: np.exp(events["c"])}
     assert sample_of(table).weights.sum() == pytest.approx(table[name].sum())
     assert sample_of(table, weight="1").weights.sum() == ROWS
+
+
+def test_the_nominal_weight_is_the_first_of_a_list(events):
+    weights = np.exp(events["c"])
+    table = events | {"mcEventWeights": np.c_[weights, 2 * weights].tolist()}
+    assert sample_of(table).weights.sum() == pytest.approx(weights.sum())
+
+
+def test_the_last_bits_of_a_long_word_are_an_input_of_their_own(events):
+    inputs = sample_of(events | {"bits": 2**60 + events["label"]}).inputs
+    assert inputs[-1].name == "bits % 2**32" and set(inputs[-1].values) == {0, 1}

@@ -20,14 +20,15 @@ def holds(found, stored):
     return found == stored
 
 
-def test_result_format_1_opens_whole():
-    result = planing.load(HERE / "result-1.json")
-    assert holds(result.to_dict(), json.loads((HERE / "result-1.json").read_text()))
+@pytest.mark.parametrize("name", ["result-1.json", "result-1-of-0.3.1.json"])
+def test_result_format_1_opens_whole(name):
+    result = planing.load(HERE / name)
+    assert holds(result.to_dict(), json.loads((HERE / name).read_text()))
     assert "planed in a" in str(result)
 
 
 @pytest.mark.parametrize(
-    ("name", "weights"), [("learned", [0.6653, 0.62, 0.9108, 1.3021]), ("histogram", [1.1249, 0.501, 1.1249, 0.4505])]
+    ("name", "weights"), [("learned", [0.6653, 0.62, 0.9108, 1.3021]), ("histogram", [1.1249, 0.501, 1.1249, 0.4505]), ("of-0.3.1", [0.1524, 1.2897, 2.6089, 1.2542]),]
 )
 def test_planer_format_1_gives_the_weights_that_it_gave(name, weights):
     events = {"a": [-1.0, 0.0, 0.5, 2.0], "kind": ["e", "mu", "mu", "e"], "label": [0, 1, 0, 1]}

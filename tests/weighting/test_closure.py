@@ -32,7 +32,7 @@ def test_learned_weights_fill_a_hole_and_keep_it_when_saved(holed, tmp_path):
         assert shares[0] / shares[1] == pytest.approx(1, abs=0.15)
 
 
-def test_closure_fails_on_a_hole_and_names_it(holed):
+def test_closure_fails_on_a_hole_and_names_it(holed, tmp_path):
     table, is_inside = holed
     result = planing.plane(table, label="label", each=[("eta", "pt")], bins=1, probes="linear")
     row = result.rows[-1]
@@ -41,7 +41,19 @@ def test_closure_fails_on_a_hole_and_names_it(holed):
     named = Events(table, Request(label="label")).reader.column(region.where)
     assert np.mean(named[is_inside]) > 0.85 and np.mean(is_inside[named]) > 0.85
     assert region.classes == ["0", "1"] and region.ratio == pytest.approx(2.45, abs=3 * region.error)
-    assert region.where in str(result)
+    result.save(tmp_path / "result.json")
+    assert region.where in str(result) and planing.load(tmp_path / "result.json") == result
+
+
+def test_learned_weights_fill_an_oblique_band(rng, tmp_path):
+    (a, b), label = rng.normal(size=(2, 60_000)), np.arange(60_000) % 2
+    is_inside = np.abs(a - b - 0.3) < 0.06
+    is_kept = ~is_inside | (label == 0) | (rng.random(60_000) < 0.3)
+    table, label, is_inside = {"a": a[is_kept], "b": b[is_kept]}, label[is_kept], is_inside[is_kept]
+    planing.Planer().fit(table, label).save(tmp_path / "planer.npz")
+    weights = planing.Planer.load(tmp_path / "planer.npz").predict_weights(table, label)
+    shares = [np.average(is_inside[label == k], weights=weights[label == k]) for k in (0, 1)]
+    assert shares[0] / shares[1] == pytest.approx(1, abs=0.15)
 
 
 def test_closure_is_two_sided():

@@ -108,8 +108,8 @@ def train(
     features = features if isinstance(probe, CustomProbe) else by_content(features)
     further, inputs = further or Further(), len(features)
     features += (*further.variables, *further.leads)
-    # Networks that see the inputs, the leads, and both make different mistakes on a faint signal.
-    views = (range(len(features) - len(further.leads)), range(inputs, len(features)), range(len(features)))
+    # A network on the inputs and one on the leads make different mistakes on a faint signal.
+    views = (range(len(features) - len(further.leads)), range(inputs, len(features)))
     problem = replace(problem, features=features, seed=derive(problem.seed, "probe"), views=views * further.is_faint)
     if not (reusable and isinstance(probe, TrainedProbe)):
         return Trained(probe.logits(problem, repeats))

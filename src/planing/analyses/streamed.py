@@ -21,6 +21,7 @@ from planing.data.tables import Table
 from planing.data.windows import Origin
 from planing.probes.trained import logits_of
 from planing.results.rows import PairAuc, Row
+from planing.runtime.errors import listing
 from planing.runtime.graph import Job
 from planing.runtime.jobs import run
 from planing.stats.auc import Auc, Pair, combine
@@ -104,6 +105,8 @@ def on_all_events(
             f"The weights and probes were fitted on {subsample.described()}. The table's AUCs are measured on "
             f"{scope}; the checks, the gains between probes, the pictures and other notes are for that part."
         )
+        if matched := [", ".join(each.row.variables) for each in rows if each.row.limit and not each.folds]:
+            text += f" So are the rows planed in {listing(matched, 3)}, whose categories are matched within that part."
     if any(row.verdict == UNRESOLVED for row in found):
         text += " Where a verdict asks for more events, raise --fit-events first."
     return Measured(found, tested, [Note("subsample", text)])

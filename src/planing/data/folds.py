@@ -57,7 +57,7 @@ def lay_out(
 ) -> Layout:
     """`others` are further columns in which dependent rows may show."""
     columns = {**inputs, **(others or {})}
-    hashes = content_hashes(columns.values(), len(labels), seed)
+    hashes = content_hashes(inputs.values(), len(labels), seed)
     order = np.argsort(hashes)
     hashes = hashes[order]
     sizes = Runs.of(order, hashes).sizes
@@ -67,7 +67,7 @@ def lay_out(
         keys = [hashes[tied], labels[rows], exact, *([] if groups is None else [groups[rows]])]
         further = (*tie_breakers, *numbering.events.values(), *numbering.others.values())
         order[tied] = rows[np.lexsort([*keys, *(column[rows] for column in further)][::-1])]
-    firsts, dependence = find_units(Evidence(columns, labels, order, hashes), numbering, groups)
+    firsts, dependence = find_units(Evidence(columns, labels, order, hashes, tuple(inputs)), numbering, groups)
     firsts = firsts[order]
     if len(tied) or count(firsts) < len(firsts):
         # Equal rows stand side by side, and a large unit tends to begin early, so the queue needs shuffling again.

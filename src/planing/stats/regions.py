@@ -20,6 +20,7 @@ _INTERVALS = 3000
 """Independent tests that the intervals between so many edges amount to."""
 _MOST_PAIRED = 16
 _PRIOR_EVENTS = 10
+_EDGE_COST = 5.0
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Scan:
         if not best:
             return None
         refined, spans = search.refined(best, spans)
-        box = search.sharpened(spans)
+        box = search.sharpened(search.opened(refined, spans))
         sums = search.sums(np.flatnonzero(box.holds(self.variables)))[..., 0]
         # Bonferroni's bound for the grids and, with the other half of the chance, for boxes with finer edges.
         on_grids = sum(math.prod(math.comb(len(cuts), 2) for cuts in grid.values()) for grid in self._grids())
@@ -142,6 +143,17 @@ class _Search:
             if score > best + further * (variable not in spans):
                 best, spans = score, others | own
         return best, spans
+
+    def opened(self, best: float, spans: Spans) -> Spans:
+        """Without the edges that gain too little to be believed, such as one that chance puts in a thin tail."""
+        for variable in list(spans):
+            (start, stop), last = spans[variable], len(self.scan.edges[variable]) - 1
+            for wider in ((0, stop), (start, last)):
+                sums = self.sums(self.inside(spans | {variable: wider}))
+                if wider != (start, stop) and wider != (0, last) and self._chi_squared(*sums)[0] > best - _EDGE_COST:
+                    spans = spans | {variable: wider}
+                    break
+        return spans
 
     def sharpened(self, spans: Spans) -> Box:
         """Each edge moves to the likeliest place between two events, within a bin of where it was."""

@@ -50,6 +50,18 @@ def test_a_few_copies_in_one_class_leave_the_others_alone(rng):
     assert split_share(units, event) == 0 and len(np.unique(units)) > 9950
 
 
+def test_a_rare_class_drawn_again_and_again(rng):
+    event = np.r_[np.arange(8000), 8000 + rng.integers(200, size=8000)]
+    units, dependence = found(rng.normal(size=(8200, 5))[event], event >= 8000)
+    assert len(np.unique(units)) == 8200 and dependence.reasons == ["are copies of each other"]
+
+
+def test_an_event_number_in_a_frames_index(rng):
+    index = pd.MultiIndex.from_product([range(500), range(4)], names=["entry", "subentry"])
+    frame = pd.DataFrame({"x": rng.normal(size=2000), "y": rng.integers(2, size=500).repeat(4)}, index)
+    assert len(np.unique(units_of(frame, label="y")[0])) == 500
+
+
 INDEPENDENT = {
     "rounded": lambda rng, n: rng.normal(size=(n, 3)).round(2),
     "one rounded column": lambda rng, n: rng.normal(size=(n, 1)).round(3),

@@ -1,7 +1,7 @@
 """What the searches for dependent rows look at, what they find, and the tests that they share."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,7 @@ class Evidence:
     order: Array
     hashes: Array
     """Of each row's inputs, in that order."""
+    inputs: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,5 +1,7 @@
 """The columns beside a study's inputs that show which rows depend on each other."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from planing.data.bookkeeping import Kind, is_bookkeeping, kind_of
@@ -7,6 +9,7 @@ from planing.data.columns import Array, factorise, is_text
 from planing.data.reading import Reader
 from planing.data.review import counts_things
 from planing.data.units.numbers import Numbering
+from planing.runtime.errors import InputError
 
 _MOST_OTHERS = 16
 _MOST_NUMBERS = 8
@@ -35,6 +38,9 @@ def other_columns(reader: Reader, used: list[str]) -> dict[str, Array]:
     """For a study that has no inputs, whose one or two variables could not show near copies."""
     names = [name for name in sorted(reader.columns) if name not in (*used, *reader.roles) and not is_bookkeeping(name)]
     names = [name for name in names if name not in reader.pieces[0].table.passed_over and reader.is_plain(name)]
+    for table in (piece.table for piece in reader.pieces):
+        with suppress(InputError):
+            table.preload(name for name in names[:_MOST_OTHERS] if name in table.names)
     found = {name: reader.stored(name) for name in names[:_MOST_OTHERS]}
     return {name: values for name, values in found.items() if values is not None and values.dtype.kind == "f"}
 

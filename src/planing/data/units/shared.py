@@ -55,7 +55,8 @@ class _Ties:
 
 def identical_rows(evidence: Evidence) -> Iterator[Link]:
     runs = Runs.of(evidence.order, evidence.hashes)
-    if len(runs.sizes) == len(evidence) or not (columns := _informative(list(evidence.columns.values()), evidence)):
+    inputs = [evidence.columns[name] for name in evidence.inputs]
+    if len(runs.sizes) == len(evidence) or not (columns := _informative(inputs, evidence)):
         return
     lead = _ties("", columns[0], evidence)
     if len(columns) > 1 and not (lead and _are_functions_of_a_grid(lead, columns)):
