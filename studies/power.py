@@ -1,4 +1,4 @@
-"""How much of what remains do the default probes find? Exits with 1 if any is `explained`, or a headline case is missed."""
+"""How much of what remains do the default probes find? Exits with 1 if any is `explained`, or a headline missed."""
 
 import argparse
 import json

@@ -85,7 +85,9 @@ class KnownAnswer:
         cumulative = np.cumsum(1 / inverse_densities)
         v = np.interp(rng.random(pairs), cumulative / cumulative[-1], grid)
         label = np.repeat([0, 1], pairs)
-        return self._inputs(np.tile(v, 2), np.tile(rng.normal(size=(5, pairs)), 2), label, variant, rows) | {"label": label}
+        return self._inputs(np.tile(v, 2), np.tile(rng.normal(size=(5, pairs)), 2), label, variant, rows) | {
+            "label": label
+        }
 
     def _inputs(self, v: Array, normals: Array, label: Array, variant: str, rows: int) -> dict[str, Array]:
         effect = normals[2]

@@ -1,14 +1,14 @@
 """One planed row on a problem with a known answer, beside the true AUCs of the probes that it trained."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from planing.analyses.discover import held_out_study
 from planing.analyses.plan import plan_rows
 from planing.analyses.streamed import on_all_events
-from planing.analyses.discover import held_out_study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
 from planing.data.loading import Events, Request

@@ -103,7 +103,9 @@ def test_thin_categories_beside_a_continuous_variable(rng, as_text, shift):
         assert_nothing_is_found(row)
 
 
-@pytest.mark.parametrize(("name", "auc"), [("cos(6 Δφ)", 0.66), ("3,000 integer codes", 0.625), ("an integer's parity", 1)])
+@pytest.mark.parametrize(
+    ("name", "auc"), [("cos(6 Δφ)", 0.66), ("3,000 integer codes", 0.625), ("an integer's parity", 1)]
+)
 def test_what_networks_and_trees_miss_alone(rng, name, auc):
     drawn = draw(KNOWN[name], auc, 50_000, rng)
     row = study(drawn.table, label=drawn.label, probes="trees").rows[-1]
@@ -195,7 +197,9 @@ def test_a_metric_that_cuts_at_a_quantile(rng):
         return expit(np.outer(table[:, 0], [-1, 1]))
 
     label = np.arange(2000) % 2
-    result = planing.corrupt(model, rng.normal(2 * label[:, None], 1, (2000, 2)), label=label, metric=efficiency, scramble=0)
+    result = planing.corrupt(
+        model, rng.normal(2 * label[:, None], 1, (2000, 2)), label=label, metric=efficiency, scramble=0
+    )
     assert result.higher_is_better and result.rows[-1].drop > 0.2
 
 

@@ -28,7 +28,12 @@ def test_result_format_1_opens_whole(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "weights"), [("learned", [0.6653, 0.62, 0.9108, 1.3021]), ("histogram", [1.1249, 0.501, 1.1249, 0.4505]), ("of-0.3.1", [0.1524, 1.2897, 2.6089, 1.2542]),]
+    ("name", "weights"),
+    [
+        ("learned", [0.6653, 0.62, 0.9108, 1.3021]),
+        ("histogram", [1.1249, 0.501, 1.1249, 0.4505]),
+        ("of-0.3.1", [0.1524, 1.2897, 2.6089, 1.2542]),
+    ],
 )
 def test_planer_format_1_gives_the_weights_that_it_gave(name, weights):
     events = {"a": [-1.0, 0.0, 0.5, 2.0], "kind": ["e", "mu", "mu", "e"], "label": [0, 1, 0, 1]}

@@ -19,9 +19,7 @@ def best_auc(problem, features, rows):
     return max(0.5 + abs(roc_auc_score(problem.labels[rows], each.values[rows]) - 0.5) for each in features)
 
 
-@pytest.mark.parametrize(
-    "name", ["cos(6 Δφ)", "an integer modulo 7", "sin(40 x)", "three signs together"]
-)
+@pytest.mark.parametrize("name", ["cos(6 Δφ)", "an integer modulo 7", "sin(40 x)", "three signs together"])
 def test_one_further_input_holds_most_of_the_structure(rng, name):
     drawn = draw(KNOWN[name], 0.62, 20_000, rng)
     problem, features = scouted({k: v for k, v in drawn.table.items() if k != "m"}, drawn.label)
@@ -43,7 +41,9 @@ def test_a_codes_rate_is_no_better_on_training_rows_than_on_others(rng):
 
 def test_further_inputs_are_made_alike_for_other_events(rng):
     drawn = draw(KNOWN["cos(6 Δφ)"], 0.66, 8000, rng)
-    table = drawn.table | {"odd name[0]": 2 * rng.integers(10**5, size=8000) + (rng.random(8000) < 0.3 + 0.4 * drawn.label)}
+    table = drawn.table | {
+        "odd name[0]": 2 * rng.integers(10**5, size=8000) + (rng.random(8000) < 0.3 + 0.4 * drawn.label)
+    }
     problem, features = scouted(table, drawn.label)
     known = {each.name: each.take(problem.fold.test) for each in problem.features}
     assert len(features) > 1
@@ -64,5 +64,5 @@ def test_how_a_column_was_computed_is_not_structure(rng):
     b = np.where(label, np.sqrt(a * np.float32(3)) ** 2 / np.float32(3), a)
     b = np.where(rng.random(20_000) < 0.5, b, rng.uniform(1, 100, 20_000).astype(np.float32))
     assert roc_auc_score(label, (a != b) & np.isclose(a, b)) > 0.55
-    problem, features = scouted({"a": a, "b": b}, label)
+    _, features = scouted({"a": a, "b": b}, label)
     assert not any("a - b" in each.recipe.lead.expressions[0] for each in features)

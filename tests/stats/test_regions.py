@@ -6,7 +6,9 @@ from planing.stats.regions import Scan
 
 
 def largest(variables, labels, weights, units=None):
-    return Scan(list(variables), labels, weights, np.arange(len(labels)) if units is None else units).largest(weights, 1.1)
+    return Scan(list(variables), labels, weights, np.arange(len(labels)) if units is None else units).largest(
+        weights, 1.1
+    )
 
 
 @pytest.mark.parametrize("factor", [0.5, 2.0])

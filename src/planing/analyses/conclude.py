@@ -10,16 +10,25 @@ import numpy as np
 from planing.analyses import pictures
 from planing.analyses.frozen import frozen_verdict
 from planing.analyses.measure import EFFICIENCIES, FoldResult, expected_given_variables
+from planing.analyses.scope import differing_unseen
 from planing.analyses.study import Study
 from planing.probes.choice import FROZEN, REREAD
 from planing.results.rows import Closure, Convergence, Estimate, PairAuc, ProbeResult, ProcessAuc, Row, or_none
 from planing.runtime.errors import InputError
 from planing.stats.auc import Auc, Pair, combine, paired_error
-from planing.stats.tails import TAILS, Tail, combine_tails, fold_tail, in_tail
-from planing.stats.verdict import REMAINS, TRAINING_NOISE, FormulaTest, Reading, Verdict, is_significant, is_significant_tail, judge
-from planing.stats.weights import balanced, correlation, effective_size, thin
 from planing.stats.information import Share, explained_share
-from planing.analyses.scope import differing_unseen
+from planing.stats.tails import TAILS, Tail, combine_tails, fold_tail, in_tail
+from planing.stats.verdict import (
+    REMAINS,
+    TRAINING_NOISE,
+    FormulaTest,
+    Reading,
+    Verdict,
+    is_significant,
+    is_significant_tail,
+    judge,
+)
+from planing.stats.weights import balanced, correlation, effective_size, thin
 from planing.weighting.closure import Checked, FoldCheck, checked
 
 _SHARED_ROWS = 200_000
@@ -78,7 +87,9 @@ def planed_row(
         readings = _readings(folds, own, classes, 2 * len(own) * study.sibling_tests)
         frozen = frozen_verdict(readings, found, study.tolerance, study.sibling_tests)
         reread = [Estimate(auc.value, auc.error) for key, auc in own.items() if key[0] == REREAD]
-        probes[FROZEN] = replace(probes[FROZEN], held=max(reread, key=lambda auc: auc.value, default=None), **_said(frozen))
+        probes[FROZEN] = replace(
+            probes[FROZEN], held=max(reread, key=lambda auc: auc.value, default=None), **_said(frozen)
+        )
         # What the model's score holds is in the data too.
         if len(probes) == 1 or (frozen.word == REMAINS != verdict.word):
             verdict = frozen
@@ -111,7 +122,11 @@ def planed_row(
         assert fold.held_out
         weights[fold.rows] = fold.held_out.weights
     pictured = pictures.Pictured.of(study, weights)
-    row = replace(row, unseen=differing_unseen(sample, weights, variables), coverage=pictured.coverage(study.sample.variables[name] for name in variables))
+    row = replace(
+        row,
+        unseen=differing_unseen(sample, weights, variables),
+        coverage=pictured.coverage(study.sample.variables[name] for name in variables),
+    )
     if role != "planed":
         return row
     distributions = pictured.distributions(pictures.features_of(study.sample))
@@ -119,7 +134,8 @@ def planed_row(
 
 
 def as_closure(found: Checked) -> Closure:
-    return Closure(found.auc and found.auc.raw, found.auc and found.auc.raw_error, found.passed, found.hole)
+    auc, error = (found.auc.raw, found.auc.raw_error) if found.auc else (None, None)
+    return Closure(auc, error, found.passed, found.hole)
 
 
 def _said(verdict: Verdict) -> dict[str, Any]:

@@ -16,9 +16,8 @@ from planing.corruption.fixed import Fixed, find_fixed
 from planing.corruption.judging import SELF_METRICS, find_judge, named_metric
 from planing.corruption.minimal import ONE_SIDED_95, MinimalSet, all_but, find_minimal_set
 from planing.corruption.modes import MODES, Constant, Mode, Shuffle, Uniform
-from planing.corruption.realism import Realism
 from planing.corruption.quick_probe import compare_with_a_probe
-from planing.stats.verdict import NOTABLY_UNREAL
+from planing.corruption.realism import Realism
 from planing.corruption.rows import ScoredRows
 from planing.corruption.targets import Blocks, Selector, Target
 from planing.corruption.testbed import Measurement, Testbed
@@ -36,6 +35,7 @@ from planing.runtime.errors import InputError, listing, require_choice, require_
 from planing.runtime.jobs import working
 from planing.runtime.progress import progress_bar
 from planing.runtime.seeds import Rng, as_seed, derive
+from planing.stats.verdict import NOTABLY_UNREAL
 
 MOST_RANKED = 5000
 DEFAULT_TOLERANCE = 0.02

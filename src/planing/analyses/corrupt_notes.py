@@ -15,7 +15,9 @@ _FEW_EVENTS = 30
 _MOST_UNREAL = 4
 
 
-def corruption_notes(testbed: Testbed, rows: Sequence[CorruptRow], classes: Sequence[str], mode: str, quick: QuickProbe | None) -> Iterator[Note]:
+def corruption_notes(
+    testbed: Testbed, rows: Sequence[CorruptRow], classes: Sequence[str], mode: str, quick: QuickProbe | None
+) -> Iterator[Note]:
     judge, weights, runner = testbed.judge, testbed.rows.weights, testbed.runner
     if not has_lead(rows[1]):
         checks = "that it gets its inputs in the order and units of its training"
@@ -38,8 +40,8 @@ def corruption_notes(testbed: Testbed, rows: Sequence[CorruptRow], classes: Sequ
         remedy = "corrupt related inputs jointly" + ("" if mode == "conditional" else ", or use --mode conditional")
         yield Note(
             "unrealistic-rows",
-            f"{counted(len(unlike), 'drop')} in the table include{'s' * (len(unlike) == 1)} what the model does on rows "
-            f"unlike any in the data: {described}{more}. To stay among real rows, {remedy}.",
+            f"{counted(len(unlike), 'drop')} in the table include{'s' * (len(unlike) == 1)} what the model does on "
+            f"rows unlike any in the data: {described}{more}. To stay among real rows, {remedy}.",
         )
     sides = [weights] if not classes else [weights * (judge.classes == label) for label in range(len(classes))]
     sizes = [effective_size(np.bincount(testbed.rows.units, side)) for side in sides]

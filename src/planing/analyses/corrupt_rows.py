@@ -9,14 +9,14 @@ import numpy as np
 from planing.corruption.judge import Judge
 from planing.corruption.judging import SELF_METRICS
 from planing.corruption.rows import ScoredRows
-from planing.data.units.evidence import inverse
-from planing.data.units.reading import read_numbering
-from planing.data.sample import Note, dependence_notes
 from planing.data.columns import Array, factorise, is_text
 from planing.data.containers import as_numpy
 from planing.data.folds import Layout, lay_out
 from planing.data.inputs import Inputs
 from planing.data.loading import Events
+from planing.data.sample import Note, dependence_notes
+from planing.data.units.evidence import inverse
+from planing.data.units.reading import read_numbering
 from planing.runtime.errors import InputError, counted
 from planing.runtime.seeds import derive
 from planing.stats.metrics import Metric

@@ -29,8 +29,7 @@ from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
-from planing.data.syntax import mentioned
-from planing.data.syntax import as_text
+from planing.data.syntax import as_text, mentioned
 from planing.discovery.formulas import describe
 from planing.discovery.kinematics import COMPONENTS, MOST_PARTICLES, Kinematics, Particle, find_particles
 from planing.discovery.screening import compact

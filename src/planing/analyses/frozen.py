@@ -106,16 +106,16 @@ def facing_up(auc: Auc) -> Auc:
     return auc if auc.value >= 0.5 else replace(auc, value=1 - auc.value, raw=1 - auc.raw)
 
 
-def frozen_verdict(
-    readings: Sequence[Reading], checked: Checked, tolerance: float, sibling_tests: int
-) -> Verdict:
+def frozen_verdict(readings: Sequence[Reading], checked: Checked, tolerance: float, sibling_tests: int) -> Verdict:
     """From the score as it is, and as a probe reads it beside the planed variables."""
     own = [reading for reading in readings if reading.probe == FROZEN]
     # Little is learned, so the number of inputs does not matter. The score as it is, is tested on both sides.
     tests = max(len(readings) + len(own), 1) * sibling_tests
 
     def judged(some: Sequence[Reading]) -> Verdict:
-        named = (replace(each, probe=FROZEN, auc=facing_up(each.auc) if each.probe == FROZEN else each.auc) for each in some)
+        named = (
+            replace(each, probe=FROZEN, auc=facing_up(each.auc) if each.probe == FROZEN else each.auc) for each in some
+        )
         return judge(list(named), checked.auc, checked.fewest, tolerance, 1, tests, checked.hole)
 
     verdict = judged(readings)

@@ -16,11 +16,11 @@ from planing.probes.problem import Probe, Problem
 from planing.probes.trained import Predictor, TrainedProbe, logits_of
 from planing.probes.trees import fit_tree_mean
 from planing.runtime.seeds import derive
+from planing.scouting.scout import FormulaScore
 from planing.stats.auc import Contest, FoldAuc, Pair, all_contests, fold_auc, rank, roc_curve
 from planing.stats.tails import TAILS, FoldTail, fold_tail, in_tail
 from planing.stats.weights import balanced
 from planing.weighting.crossfit import Weighted
-from planing.scouting.scout import FormulaScore
 from planing.weighting.matching import Matching
 from planing.weighting.model import WeightModel
 
@@ -99,7 +99,12 @@ class FoldResult:
 
 
 def train(
-    weighted: Weighted, probe: Probe, features: tuple[Feature, ...], further: Further | None, repeats: Sequence[int], reusable: bool
+    weighted: Weighted,
+    probe: Probe,
+    features: tuple[Feature, ...],
+    further: Further | None,
+    repeats: Sequence[int],
+    reusable: bool,
 ) -> Trained:
     problem = weighted.problem
     if not problem.is_trainable:
@@ -114,11 +119,17 @@ def train(
     if not (reusable and isinstance(probe, TrainedProbe)):
         return Trained(probe.logits(problem, repeats))
     predictor = probe.fit(problem, repeats)
-    return Trained(logits_of(predictor, features, problem.fold.test), predictor, [each.take(np.arange(0)) for each in features])
+    return Trained(
+        logits_of(predictor, features, problem.fold.test), predictor, [each.take(np.arange(0)) for each in features]
+    )
 
 
 def measure(
-    weighted: Weighted, dealt: Dealt, probes: Mapping[str, Probe], trained: Mapping[str, Sequence[Trained]], further: Further | None = None,
+    weighted: Weighted,
+    dealt: Dealt,
+    probes: Mapping[str, Probe],
+    trained: Mapping[str, Sequence[Trained]],
+    further: Further | None = None,
 ) -> FoldResult:
     problem, rows = weighted.problem, weighted.problem.fold.test
     labels = problem.labels[rows]
@@ -162,7 +173,9 @@ def measure(
     models = FoldModels(weighted.model, names_of(problem.features), bare, gauges) if gauges else None
     if not held_out.variables:
         return FoldResult(readings, bits, models)
-    return FoldResult(readings, bits, models, rows, held_out, contests, logits, weighted.logits, further.formulas if further else None)
+    return FoldResult(
+        readings, bits, models, rows, held_out, contests, logits, weighted.logits, further.formulas if further else None
+    )
 
 
 def expected_given_variables(

@@ -75,7 +75,9 @@ class Pictured:
             low, high = quantiles(values[is_number], sizes[is_number], np.array([tail, 1 - tail])).tolist()
             is_inside |= is_number & (values >= low) & (values <= high)
         shares = np.bincount(self.labels, self.before * is_inside, len(self.classes))
-        return Coverage(low, high, [names[cell] for cell in named[::-1]], dict(zip(self.classes, brief(shares), strict=True)))
+        return Coverage(
+            low, high, [names[cell] for cell in named[::-1]], dict(zip(self.classes, brief(shares), strict=True))
+        )
 
     def _histogram(self, feature: Feature, shares: Array, *, is_factor: bool = False) -> Histogram:
         levels, values = feature.levels, feature.values.astype(np.float64)

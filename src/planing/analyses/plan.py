@@ -6,23 +6,23 @@ A job is given only what its result depends on, so that the cache knows it again
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from planing.analyses import processes
 from planing.analyses.conclude import planed_row, unplaned_row
 from planing.analyses.measure import Further, measure, train
 from planing.analyses.streamed import Extensible, extensible
 from planing.analyses.study import Study
+from planing.data.columns import Array
 from planing.data.sample import Feature, names_of
 from planing.probes.choice import FROZEN, REREAD, FrozenProbe, RereadProbe
 from planing.probes.kernels import on_accelerator
 from planing.probes.problem import Probe
 from planing.runtime.graph import Job
 from planing.runtime.jobs import shares_of
+from planing.scouting.scout import Scouted, further_inputs, scout
 from planing.weighting.closure import check
 from planing.weighting.crossfit import Weighted, weigh_for_probes
-from planing.scouting.scout import Scouted, further_inputs, scout
-from planing.data.columns import Array
-import numpy as np
-
 
 _SCOUTED = {True: ("deep", "trees"), False: ("trees",)}
 """By whether the row is planed. Before planing, the network shows what can be learned from the inputs as they are,
@@ -56,7 +56,9 @@ def plan_rows(study: Study, steps: Sequence[list[str]], candidates: Sequence[lis
             else:
                 rows.append(Job(_repeated_saturation, last_saturation, names))
             own = _lead_jobs(study, f"{title} alone", variables, unweighted)
-            rows.append(unplaned("alone", names, fold_jobs(study, f"{title} alone", variables, unweighted, retrained, own)))
+            rows.append(
+                unplaned("alone", names, fold_jobs(study, f"{title} alone", variables, unweighted, retrained, own))
+            )
         rows.append(extensible_job(study, "planed", names))
     return rows + [extensible_job(study, "each", names) for names in candidates]
 
@@ -103,7 +105,9 @@ def probes_after_planing(study: Study, variables: tuple[Feature, ...]) -> dict[s
 
 def _weigh_jobs(study: Study, variables: tuple[Feature, ...], title: str) -> list[Job]:
     scheme = study.scheme(len(variables))
-    return [Job(weigh_for_probes, study.problem(variables, fold), scheme, title=title) for fold in range(len(study.folds))]
+    return [
+        Job(weigh_for_probes, study.problem(variables, fold), scheme, title=title) for fold in range(len(study.folds))
+    ]
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,11 @@ class _Leads:
 
 
 def _lead_jobs(
-    study: Study, title: str, features: tuple[Feature, ...], folds: list[Job], derived: tuple[Feature, ...] | None = None
+    study: Study,
+    title: str,
+    features: tuple[Feature, ...],
+    folds: list[Job],
+    derived: tuple[Feature, ...] | None = None,
 ) -> _Leads | None:
     """Each half of the folds takes its leads from the rows that none of them tests. Only a planed row has `derived`."""
     probes = [name for name in _SCOUTED[derived is not None] if name in study.probes]

@@ -77,7 +77,9 @@ def prepared_sample(
         *checks.check_lookalikes(sample),
         *check_weights(sample, planed),
     ]
-    shapes = {name: table.shape(name) for table in events.tables for name in sample.unseen.unreadable if name in table.names}
+    shapes = {
+        name: table.shape(name) for table in events.tables for name in sample.unseen.unreadable if name in table.names
+    }
     if lists := [name for name, shape in shapes.items() if shape == "list"]:
         remedy = f"Take objects from them with --inputs, as in '{lists[0]}[0]'."
         notes.append(Note("lists-left-out", f"No probe sees the lists {listing(lists, 4)}. {remedy}"))

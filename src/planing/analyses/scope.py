@@ -54,14 +54,14 @@ def _qualified(row: Row, sample: Sample) -> Row:
     if not unseen:
         caveat = "; ".join(_caveats(sample, row.variables))
         return replace(row, caveat=caveat, reason=f"{str(row.reason)[:-1]}; {caveat}.") if caveat else row
-    why = f"{listing(row.unseen, 4)} still differs by class" if row.unseen else "that may hold more"
+    why = f", and {listing(row.unseen, 4)} still differs by class" if row.unseen else ", which may hold more"
     return replace(
         row,
         verdict=UNRESOLVED,
         cause=Cause.UNSEEN,
         unseen=unseen,
-        reason=f"The inputs show nothing (AUC below {row.limit:.3f}, 95% limit), but no probe saw {listing(unseen, 4)}, "
-        f"and {why}. Add what your classifier sees with --inputs, and leave out the rest with --exclude.",
+        reason=f"The inputs show nothing (AUC below {row.limit:.3f}, 95% limit), but no probe saw {listing(unseen, 4)}"
+        f"{why}. Add what your classifier sees with --inputs, and leave out the rest with --exclude.",
     )
 
 
@@ -70,4 +70,7 @@ def _caveats(sample: Sample, planed: Sequence[str]) -> Iterator[str]:
     if unseen := [name for name in unseen if name not in planed]:
         yield f"no probe saw {listing(unseen, 4)}, taken for bookkeeping"
     if doubtful := sample.dependence.doubtful:
-        yield f"rows that {doubtful[0]} were taken for one event, so no probe could learn those values one by one (--categorical says that they are names)"
+        yield (
+            f"rows that {doubtful[0]} were taken for one event, so no probe could learn those values one by one "
+            "(--categorical says that they are names)"
+        )

@@ -14,8 +14,8 @@ from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.hashing import content_hashes, mix
 from planing.data.loading import Events
-from planing.data.sample import Feature, Note, Sample, by_content, names_of
 from planing.data.precision import Rounding
+from planing.data.sample import Feature, Note, Sample, by_content, names_of
 from planing.data.streaming import Stretch, Subsample, group_keys
 from planing.data.tables import Table
 from planing.data.windows import Origin
@@ -133,8 +133,7 @@ def _extended(
     count, summed = run(jobs, progress=progress)[0]
     tallies = dict(zip((id(each.folds) for each in distinct), summed, strict=True))
     revised = [
-        _revised(study, each.row, _pooled(each, tallies[id(each.folds)])) if each.folds else each.row
-        for each in rows
+        _revised(study, each.row, _pooled(each, tallies[id(each.folds)])) if each.folds else each.row for each in rows
     ]
     return revised, count
 
@@ -192,7 +191,11 @@ def _fold_tallies(models: FoldModels, features: dict[str, Feature], labels: Arra
         weights = weights * models.weights.factors(variables, labels).planing
     logits = {
         name: np.concatenate(
-            [logits_of(each.predictor, [one.among(features) for one in each.inputs], rows) for each in parts if each.predictor]
+            [
+                logits_of(each.predictor, [one.among(features) for one in each.inputs], rows)
+                for each in parts
+                if each.predictor
+            ]
         ).mean(axis=0)
         for name, parts in models.probes.items()
     }
@@ -260,5 +263,13 @@ def _revised(study: Study, row: Row, aucs: dict[Key, Auc]) -> Row:
     after = row.effective_events[fewest]
     readings = [Reading(name, (classes[pair[0]], classes[pair[1]]), auc) for (name, pair), auc in aucs.items()]
     overlap = Overlap(fewest, after / row.effective_fraction[fewest], after, shared=1.0)
-    verdict = judge(readings, closure, overlap, study.tolerance, len(study.sample.inputs), len(aucs) * study.sibling_tests, row.closure.region)
+    verdict = judge(
+        readings,
+        closure,
+        overlap,
+        study.tolerance,
+        len(study.sample.inputs),
+        len(aucs) * study.sibling_tests,
+        row.closure.region,
+    )
     return replace(row, verdict=verdict.word, cause=verdict.cause.value, reason=verdict.reason, limit=verdict.limit)

@@ -22,13 +22,11 @@ from planing.data.sample import Feature, Note
 from planing.data.selection import Names
 from planing.data.sources import paths_of
 from planing.data.streaming import FIT_EVENTS
-from planing.results.rows import Closure
 from planing.results.weights import ClassWeights, WeightsReport
 from planing.runtime.errors import InputError, listing, require_choice
 from planing.runtime.files import atomic_write, check_writable
 from planing.runtime.jobs import working
 from planing.runtime.seeds import Rng, as_seed
-from planing.stats.verdict import closes
 from planing.stats.weights import balanced
 from planing.weighting import storage
 from planing.weighting.fitted import fit_planer, zero_weights

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from planing.data.columns import Array, factorise
 from planing.data.classes import MAX_CLASSES
+from planing.data.columns import Array, factorise
 from planing.models.base import LABELS, LOGITS, PROBABILITIES, VALUES
 from planing.models.outputs import Outputs
 from planing.stats.metrics import METRICS, Metric, Truth

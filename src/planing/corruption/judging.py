@@ -8,8 +8,8 @@ import numpy as np
 
 from planing.corruption.judge import Judge
 from planing.corruption.own_metric import oriented, own_metric, wanted_outputs
-from planing.data.columns import Array, factorise, is_text
 from planing.data.classes import MAX_CLASSES
+from planing.data.columns import Array, factorise, is_text
 from planing.data.sample import MAX_CATEGORIES
 from planing.models.base import LABELS, LOGITS, PROBABILITIES, SCORES, UNKNOWN, VALUES
 from planing.models.outputs import (

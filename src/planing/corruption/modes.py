@@ -9,11 +9,11 @@ import numpy as np
 
 from planing.corruption.fixed import Fixed, as_stored
 from planing.corruption.rows import ScoredRows
-from planing.data.units.evidence import inverse
 from planing.corruption.targets import Selector
 from planing.data.columns import Array
 from planing.data.hashing import mix
 from planing.data.inputs import Batch, RowIndex
+from planing.data.units.evidence import inverse
 from planing.runtime.errors import InputError
 from planing.runtime.seeds import derive
 from planing.stats.weights import draw, quantiles

@@ -12,8 +12,8 @@ from planing.corruption.modes import Nudge
 from planing.corruption.testbed import Testbed
 from planing.data.columns import Array
 from planing.data.folds import make_fold
-from planing.data.sample import Feature, by_content
 from planing.data.hashing import content_key
+from planing.data.sample import Feature, by_content
 from planing.models.base import LABELS
 from planing.probes.linear import LinearProbe, fit_linear_mean
 from planing.probes.problem import Problem
@@ -56,12 +56,17 @@ def compare_with_a_probe(testbed: Testbed, slots: Array, cells: Array, seed: int
     folds = folds[: 1 if len(rows) > _MOST_ROWS / 3 else None]
     problems = [Problem(features, labels, classes, weights, fold, seed, units) for fold in folds]
     tested = np.concatenate([fold.test for fold in folds])
-    if not all(each.is_trainable for each in problems) or (np.bincount(labels[tested], weights[tested], classes) <= 0).any():
+    if (
+        not all(each.is_trainable for each in problems)
+        or (np.bincount(labels[tested], weights[tested], classes) <= 0).any()
+    ):
         return None
     name = "r2" if judge.classes is None else "balanced_accuracy" if judge.clean.kind == LABELS else "auc"
     metric, judge = METRICS[name], judge.subset(tested)
     own = metric.scorer(judge.truth_with(weights[tested]))(judge.prediction(judge.clean.raw, metric))
-    scorer = metric.scorer(Truth(judge.truth if judge.classes is None else labels[tested], judge.classes, weights[tested]))
+    scorer = metric.scorer(
+        Truth(judge.truth if judge.classes is None else labels[tested], judge.classes, weights[tested])
+    )
     target = None if judge.classes is not None else testbed.judge.truth[rows]
     best: Comparison | None = None
     for predictions in _predictions(problems, target, name):

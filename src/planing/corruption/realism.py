@@ -69,7 +69,9 @@ class Realism:
             batch[index].reshape(len(self.tried), -1)[:, positions]
             for index, positions in inputs.by_field(picture.cells[changed])
         ]
-        real, new = picture.unlike(np.hstack(columns, dtype=np.float64), changed, np.searchsorted(picture.cells, tested))
+        real, new = picture.unlike(
+            np.hstack(columns, dtype=np.float64), changed, np.searchsorted(picture.cells, tested)
+        )
         return Unlike(float(max(new.mean() - real.mean(), 0) / max(1 - real.mean(), 0.5)), self.tried, new)
 
     def read(self, rows: Array, cells: Array) -> Array:

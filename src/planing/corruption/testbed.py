@@ -190,7 +190,12 @@ class _Account:
         self.agreement += baseline.agreement(judge.prediction(raw, judge.agreement))
         donors = draw.donors if draw and testbed.blocks is None else None
         changes = scored.terms - baseline.clean.terms
-        if self.unlike and self.unlike.share > NOTABLY_UNREAL and testbed.blocks is None and not self.change_terms.draws:
+        if (
+            self.unlike
+            and self.unlike.share > NOTABLY_UNREAL
+            and testbed.blocks is None
+            and not self.change_terms.draws
+        ):
             self.shift = self.unlike.shift(changes)
         self.change_terms.add(changes, donors)
         # Only a donor's sign makes the draw's clean score another than the study's.
@@ -201,7 +206,10 @@ class _Account:
         testbed, draws = self.testbed, self.change_terms.draws
         units, freedom = (testbed.rows.shared_units, None) if testbed.blocks is None else (None, BLOCKS - 1)
         change = self.change / draws
-        sign, error = -1 if testbed.judge.metric.higher_is_better else 1, self.change_terms.error(units, freedom=freedom)
+        sign, error = (
+            -1 if testbed.judge.metric.higher_is_better else 1,
+            self.change_terms.error(units, freedom=freedom),
+        )
         return Measurement(
             score=testbed.baseline.clean.value + change,
             error=self.score_terms.error(units, freedom=freedom),

@@ -18,7 +18,13 @@ class Kind(Enum):
 
 
 _NUMBER = "_?(id|idx|index|number|num|no|nr)"
-_STANDARD_WEIGHTS = ("gen_?weight", "(gen|mc)_?(event_?)?weights?", "weight_mc", "generator_weight", "lhe_?weight(_originalxwgtup)?")
+_STANDARD_WEIGHTS = (
+    "gen_?weight",
+    "(gen|mc)_?(event_?)?weights?",
+    "weight_mc",
+    "generator_weight",
+    "lhe_?weight(_originalxwgtup)?",
+)
 _STANDARD_LISTS = ("mc_?event_?weights", r"event\.weight")
 """ATLAS and Delphes keep the nominal weight first in a list."""
 _PATTERNS = {

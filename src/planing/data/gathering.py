@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from planing.data.bookkeeping import Kind, kind_of
 from planing.data.formats.friends import Befriended
 from planing.data.formats.opening import open_table
 from planing.data.fourvectors import find_four_vectors
 from planing.data.sample import Note
-from planing.data.bookkeeping import Kind, kind_of
 from planing.data.selection import by_position
 from planing.data.sources import Part
 from planing.data.syntax import mentioned

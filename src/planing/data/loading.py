@@ -10,13 +10,12 @@ import numpy as np
 
 from planing.data.bookkeeping import is_bookkeeping
 from planing.data.classes import as_classes, check_class_count, check_classes
-from planing.data.precision import evened
-from planing.data.review import Review, review
-from planing.data.units.reading import numbering_columns, other_columns, read_numbering
 from planing.data.columns import Array, factorise, is_text
 from planing.data.folds import lay_out
 from planing.data.gathering import likely_columns, open_parts, read_ahead
+from planing.data.precision import evened
 from planing.data.reading import Reader
+from planing.data.review import Review, review
 from planing.data.sample import Note, Sample, Source, Unseen, as_feature, by_content
 from planing.data.selection import (
     NOT_PLAIN,
@@ -34,8 +33,9 @@ from planing.data.streaming import FIT_CELLS, FIT_EVENTS, Subsample, Wanted
 from planing.data.subsampling import subsample
 from planing.data.syntax import as_text, check_name, mentioned, parse, split_definition
 from planing.data.tables import MAX_COLUMNS, Table
+from planing.data.units.reading import numbering_columns, other_columns, read_numbering
 from planing.data.windows import Origin
-from planing.runtime.errors import InputError, counted, listing
+from planing.runtime.errors import InputError, listing
 from planing.runtime.seeds import derive
 
 MAX_DEFINITIONS = 1000
@@ -172,7 +172,9 @@ class Events:
         if scores is not None and is_text(scores):
             raise InputError(f"the score must be a number, but it is text such as {scores[0]!r}")
         chosen = self._reviewed_inputs(labels) if with_inputs else Review(list(variables), {})
-        chosen.inputs += [f"{as_text(name)} % 2**32" for name in chosen.inputs if with_inputs and reader.is_too_long(name)]
+        chosen.inputs += [
+            f"{as_text(name)} % 2**32" for name in chosen.inputs if with_inputs and reader.is_too_long(name)
+        ]
         names = list(dict.fromkeys([*variables, *chosen.inputs, *chosen.testable]))
         sources, parts = {name: reader.sources_of(name) for name in names}, reader.files() * len(classes) + labels
         reader.even_out(set().union(*sources.values()), parts)
@@ -213,10 +215,15 @@ class Events:
 
     def _reviewed_inputs(self, labels: Array) -> Review:
         request = self.request
-        inputs, excluded = self.choose_inputs(request.inputs, request.exclude, may_be_none=True), self.excluded(request.exclude)
+        inputs, excluded = (
+            self.choose_inputs(request.inputs, request.exclude, may_be_none=True),
+            self.excluded(request.exclude),
+        )
         named = {*excluded, *(name for pattern in self._names(request.inputs) for name in self._spelled_out(pattern))}
         is_weighted = request.weight is not None or bool({"the weight", PART_OF_WEIGHT} & {*self.reader.roles.values()})
-        found = review(inputs, self.left_out, named, self.reader.stored, labels, self.reader.files(), is_weighted=is_weighted)
+        found = review(
+            inputs, self.left_out, named, self.reader.stored, labels, self.reader.files(), is_weighted=is_weighted
+        )
         require_inputs(found.inputs, found.left_out, self.title)
         places = {name: place for place, name in enumerate(self.columns)}
         if found.inputs != inputs and not self._names(request.inputs):

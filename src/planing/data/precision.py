@@ -164,7 +164,9 @@ def _steps(values: Array, grid: Grid) -> Array:
     if kind == "decimals":
         return np.full(len(values), 10.0**-count)
     sizes = np.where(np.isfinite(values) & (np.abs(values) > 1e-280), np.abs(values), 1.0)
-    return 2.0 ** (np.floor(np.log2(sizes)) - count) if kind == "bits" else 10 ** (np.floor(np.log10(sizes)) + 1 - count)
+    return (
+        2.0 ** (np.floor(np.log2(sizes)) - count) if kind == "bits" else 10 ** (np.floor(np.log10(sizes)) + 1 - count)
+    )
 
 
 def _rounded(values: Array, grid: Grid) -> Array:

@@ -4,7 +4,6 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +14,9 @@ from planing.data.columns import Array, is_missing, is_text
 from planing.data.expressions import Scope
 from planing.data.formats.memory import as_column
 from planing.data.gathering import Opened
+from planing.data.jagged import Jagged, elementwise
 from planing.data.normalising import process_scale
 from planing.data.precision import Rounding, find_rounding, places_of
-from planing.data.jagged import Jagged, elementwise
 from planing.data.sample import Note, Source
 from planing.data.selection import PART_OF_SCORE, PART_OF_WEIGHT, by_position
 from planing.data.sources import Part
@@ -123,7 +122,9 @@ class Reader:
         own, found = [piece.table.row_labels() for piece in self.pieces], {}
         for name in dict.fromkeys(name for each in own for name in each):
             pairs = zip(self.pieces, own, strict=True)
-            found[name] = np.concatenate([p.selected(e[name]) if name in e else np.full(p.count, np.nan) for p, e in pairs])
+            found[name] = np.concatenate(
+                [p.selected(e[name]) if name in e else np.full(p.count, np.nan) for p, e in pairs]
+            )
         return found
 
     def sources_of(self, text: str) -> set[str]:
@@ -131,14 +132,16 @@ class Reader:
 
     def even_out(self, columns: Collection[str], parts: Array) -> None:
         """Give each column the lowest precision that it has in any of the `parts` that the selected rows are in."""
-        places, found = places_of(parts), []
+        places = places_of(parts)
+        found: list[Rounding] = []
         for column in (name for name in self.columns if name in columns):
             if self.is_plain(column):
                 values, own = self.stored(column, may_lack=True), places
             else:
                 values, owners = self._contents(column)
                 own = places_of(parts[owners])
-            found += filter(None, [values is not None and find_rounding(column, values, own)])
+            if values is not None and (rounding := find_rounding(column, values, own)):
+                found.append(rounding)
         self.round(found)
 
     def round(self, roundings: Sequence[Rounding]) -> None:

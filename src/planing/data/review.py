@@ -103,7 +103,7 @@ def _identifies(values: Array, labels: Array, files: Array) -> bool:
     # Tables that were joined each count from the start, which repeats every number alike often.
     repeats = np.bincount(codes)
     is_recounted = count > 100 and np.ptp(values if not is_text(values) else codes) < count and repeats.max() < 8
-    return is_recounted or (labels.any() and _impurity(codes * (files.max() + 1) + files, labels) < 0.02)
+    return bool(is_recounted or (labels.any() and _impurity(codes * (files.max() + 1) + files, labels) < 0.02))
 
 
 def _is_like_a_weight(values: Array, labels: Array, files: Array) -> bool:

@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from planing.data.columns import Array, same_level
-from planing.data.hashing import mix
 from planing.data.formats.memory import as_column
 from planing.data.gathering import Opened
+from planing.data.hashing import mix
 from planing.data.normalising import process_scale
 from planing.data.reading import empty_process
 from planing.data.sample import Note, Source

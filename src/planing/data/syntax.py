@@ -1,10 +1,9 @@
 """Parsing an expression and refusing all that is not on the whitelist. Nothing here or later calls `eval`."""
 
 import ast
-import keyword
-import re
 import functools
 import keyword
+import re
 import warnings
 from typing import Any
 

@@ -1,7 +1,6 @@
 """Formulas, their units, and the ways to combine two of them."""
 
 import ast
-import keyword
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

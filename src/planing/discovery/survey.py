@@ -59,7 +59,13 @@ class Grammar:
 
 class Survey:
     def __init__(
-        self, screen: Screen, grammar: Grammar, deadline: float, false_alarms: float = FALSE_ALARMS, *, is_one_job: bool = False
+        self,
+        screen: Screen,
+        grammar: Grammar,
+        deadline: float,
+        false_alarms: float = FALSE_ALARMS,
+        *,
+        is_one_job: bool = False,
     ) -> None:
         """A survey that `is_one_job` among others keeps to its own core."""
         self.screen, self.grammar, self.deadline = screen, grammar, deadline

@@ -56,7 +56,9 @@ class RereadProbe:
     def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
         scores = self.frozen.scores
         lines = scores if len(scores) == 1 else scores[1:] - scores[0]
-        found = (Feature("score", each) for line in lines for each in (line, *_residuals(line, self.variables, problem)))
+        found = (
+            Feature("score", each) for line in lines for each in (line, *_residuals(line, self.variables, problem))
+        )
         problem = replace(problem, features=(*found, *self.variables))
         return (DeepProbe(effort=2).logits(problem, (0,)) + TreeProbe().logits(problem, (0,))) / 2
 

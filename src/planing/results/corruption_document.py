@@ -69,7 +69,9 @@ def _checks(result: "CorruptResult") -> Section:
     outcomes: dict[str, bool | None] = {
         "the model beats the trivial predictor": has_lead(result.rows[1]),
         "it gives one output for one row": "unstable-model" not in codes,
-        "it is not far above a quick probe, as on its own training rows": result.quick_probe.passed if result.quick_probe else None,
+        "it is not far above a quick probe, as on its own training rows": result.quick_probe.passed
+        if result.quick_probe
+        else None,
         "no drop rests on rows unlike the data": None
         if all(row.unrealistic is None for row in result.rows)
         else "unrealistic-rows" not in codes,

@@ -29,13 +29,18 @@ def has_lead(trivial: CorruptRow) -> bool:
 
 def far_above_a_probe(quick: QuickProbe) -> str:
     return (
-        f"The model's {metric_words(quick.metric)} of {quick.model:.3f} is far above the {quick.probe:.3f} that a quick "
-        "probe can learn from these rows."
+        f"The model's {metric_words(quick.metric)} of {quick.model:.3f} is far above the {quick.probe:.3f} that a "
+        "quick probe can learn from these rows."
     )
 
 
 def summarise(
-    rows: Sequence[CorruptRow], metric: str, confirmation: Confirmation | None, quick: QuickProbe | None, *, is_ranking: bool
+    rows: Sequence[CorruptRow],
+    metric: str,
+    confirmation: Confirmation | None,
+    quick: QuickProbe | None,
+    *,
+    is_ranking: bool,
 ) -> list[str]:
     clean, trivial, *experiments = rows
     with_error = rounder(rows)

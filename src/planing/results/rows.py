@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field
 
-from planing.results.rounding import with_error
 from planing.stats.information import Share
 from planing.stats.verdict import NO_OVERLAP, Region
 

@@ -49,7 +49,9 @@ def summarise(rows: Sequence[Row]) -> list[str]:
         if all(row.verdict == REMAINS for row in candidates):
             sentences.append("Something remains after each of them; planing discover searches for it.")
     elif last is baseline and is_separable:
-        sentences.append("Next, name a variable that you suspect with --by, rank several with --each, or run planing discover.")
+        sentences.append(
+            "Next, name a variable that you suspect with --by, rank several with --each, or run planing discover."
+        )
     elif last.verdict == REMAINS:
         sentences.append(_next_variable(last))
     elif last.verdict == NO_OVERLAP:
@@ -77,7 +79,9 @@ def used_and_unused(rows: Sequence[Row], *, explain: bool = True) -> list[str]:
             sentence = f"Planed in {names}, your model keeps {auc}, so it uses something else too."
         else:
             sentence = f"Planed in {names}, your model has AUC {auc}." + f" {own.reason}" * explain
-        if own.held and (own.cause == Cause.HELD or is_notable(Estimate(own.held.value - max(own.auc, 0.5), own.held.error))):
+        if own.held and (
+            own.cause == Cause.HELD or is_notable(Estimate(own.held.value - max(own.auc, 0.5), own.held.error))
+        ):
             held = with_error(own.held.value, own.held.error)
             sentence += f" Its score holds more than that shows: {held}, once its dependence on {names} is taken out."
         if row.unused and is_notable(row.unused):
@@ -125,7 +129,9 @@ def share_sentence(row: Row) -> str | None:
         return None
     # Rounded outwards, so that nothing seems certain.
     digits = 1 if row.share.low > 0.98 or row.share.high < 0.02 else 0
-    low, high = (f(x * 10 ** (digits + 2)) / 10**digits for f, x in ((math.floor, row.share.low), (math.ceil, row.share.high)))
+    low, high = (
+        f(x * 10 ** (digits + 2)) / 10**digits for f, x in ((math.floor, row.share.low), (math.ceil, row.share.high))
+    )
     value = min(100 * row.share.value, 100 - 0.1**digits * (row.verdict == REMAINS))
     verb = "explains" if len(row.variables) == 1 else "together explain"
     return (
@@ -169,7 +175,10 @@ def hint(row: Row) -> tuple[str, float] | None:
 def _next_variable(row: Row) -> str:
     found = hint(row)
     if found and abs(found[1]) >= _STRONG_CORRELATION:
-        return f"Next, plane {found[0]} too: the linear probe's output follows it (|correlation| {abs(found[1]):.2f}). Or run planing discover with the same files and --by."
+        return (
+            f"Next, plane {found[0]} too: the linear probe's output follows it (|correlation| {abs(found[1]):.2f}). "
+            "Or run planing discover with the same files and --by."
+        )
     return "Next, run planing discover with the same files and --by, to search for what is left."
 
 

@@ -56,7 +56,8 @@ def formula_leads(ground: Ground) -> tuple[list[Lead], list[Curve], float]:
     best_information = significant[0].screened.information if significant else 0.0
     least = NEGLIGIBLE * best_information
     columns = {as_text(name) for name in names_of(ground.features)}
-    leads, curves = [], []
+    leads: list[Lead] = []
+    curves: list[Curve] = []
     while candidates and len(curves) < _MOST_FORMULAS:
         best, *others = candidates
         bins = Lead((best.formula.text,), (edges_of(best.values, _FINE_BINS),))
@@ -114,7 +115,12 @@ def _thin_directions(ground: Ground, columns: Sequence[Valued]) -> Iterator[Valu
 def azimuths(ground: Ground) -> list[Valued]:
     """Of each two columns whose names differ only in an x and a y, as `em_px` and `em_py` do."""
     names = {feature.name for feature in ground.features if feature.levels is None}
-    pairs = ((name, name[:at] + {"x": "y", "X": "Y"}[c] + name[at + 1 :]) for name in sorted(names) for at, c in enumerate(name) if c in "xX")
+    pairs = (
+        (name, name[:at] + {"x": "y", "X": "Y"}[c] + name[at + 1 :])
+        for name in sorted(names)
+        for at, c in enumerate(name)
+        if c in "xX"
+    )
     texts = [f"atan2({as_text(y)}, {as_text(x)})" for x, y in pairs if y in names][:MOST_PARTICLES]
     return [describe(text, ground.scope.column(text).data, 1.5, 0) for text in texts]
 

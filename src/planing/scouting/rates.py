@@ -38,7 +38,9 @@ def by_unit(cells: Array, units: Array, *columns: Array) -> tuple[Array, ...]:
     """The cells and columns, with the rows of a unit in one cell summed into one."""
     if np.bincount(units).max() == 1:
         return cells, *columns
-    _, first, places = np.unique(units.astype(np.int64) * (cells.max() + 1) + cells, return_index=True, return_inverse=True)
+    _, first, places = np.unique(
+        units.astype(np.int64) * (cells.max() + 1) + cells, return_index=True, return_inverse=True
+    )
     return cells[first], *(np.bincount(places, column) for column in columns)
 
 

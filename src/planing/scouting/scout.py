@@ -1,7 +1,7 @@
 """Scouting on rows that a fold does not test, and turning the leads into that fold's further inputs."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,8 +45,8 @@ class Scouted:
         """For some rows of the features that were scouted. A formula of planed variables alone is closure's to test."""
         scope, evaluate = scope_of(features), evaluator(features)
         curves = [each for each in self.curves if not scope.sources(each.bins.expressions[0]) <= set(planed)]
-        values = np.sum([curve.rates[curve.bins.values(evaluate)] for curve in curves], axis=0, dtype=np.float32)
-        return FormulaScore(curves[0].bins.expressions[0], values) if curves else None
+        rates = np.array([curve.rates[curve.bins.values(evaluate)] for curve in curves], np.float32)
+        return FormulaScore(curves[0].bins.expressions[0], rates.sum(axis=0)) if curves else None
 
     @property
     def expressions(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Periodic structure in up to three inputs or four angles, such as cos(6 (φ₁ − φ₂)): the peaks of a Fourier transform."""
+"""Periodic structure in up to three inputs or four angles, such as cos 6Δφ: the peaks of a Fourier transform."""
 
 import itertools
 import math

@@ -22,7 +22,9 @@ class Share:
     """With `low`, a 95% interval."""
 
 
-def explained_share(variables: Array, rest: Array, labels: Array, weights: Array, units: Array, cells: int = 0) -> Share | None:
+def explained_share(
+    variables: Array, rest: Array, labels: Array, weights: Array, units: Array, cells: int = 0
+) -> Share | None:
     """`variables` and `rest` are held-out logits: from the planed variables, and from a probe trained after planing.
 
     They add, so the loss that the second removes is what is left. None if there is too little information to share.

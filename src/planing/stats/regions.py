@@ -119,7 +119,7 @@ class _Search:
         return np.reshape(found, (2, -1, count))
 
     def on_grid(self, grid: dict[int, Array], rows: Array | slice = slice(None)) -> tuple[float, Spans]:
-        cells, shape = 0, [len(cuts) - 1 for cuts in grid.values()]
+        cells, shape = np.zeros((), np.intp), [len(cuts) - 1 for cuts in grid.values()]
         for size, (variable, cuts) in zip(shape, grid.items(), strict=True):
             cells = cells * size + np.repeat(np.arange(size), np.diff(cuts))[self.scan.codes[variable][rows]]
         sums = self.sums(rows, cells, math.prod(shape)).reshape(2, -1, *shape)
@@ -167,7 +167,12 @@ class _Search:
                 ends[side, variable] = edges[place]
                 near = rows[(codes[rows] == place - 1) | (codes[rows] == place)]
                 values, cells = np.unique(scan.variables[variable][near], return_inverse=True)
-                if span[1] - span[0] > 1 and abs(edges[place]) < MISSING_ABOVE and len(values) > 2 and np.isfinite(values).all():
+                if (
+                    span[1] - span[0] > 1
+                    and abs(edges[place]) < MISSING_ABOVE
+                    and len(values) > 2
+                    and np.isfinite(values).all()
+                ):
                     running = np.cumsum(np.bincount(cells, gains[near]))
                     ends[side, variable] = values[running.argmax() if side else running.argmin()]
         return Box(*ends)

@@ -63,7 +63,9 @@ class Region:
         more, less = self.classes
         if self.ratio is None:
             return f"where {self.where}, class {more} has {self.shares[0]:.1%} of its weight and class {less} none"
-        return f"where {self.where}, class {more} has {self.ratio:.2f} ± {self.error:.2f} times the weight of class {less}"
+        return (
+            f"where {self.where}, class {more} has {self.ratio:.2f} ± {self.error:.2f} times the weight of class {less}"
+        )
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,14 @@ def closes(closure: Auc) -> bool:
 
 
 def judge(
-    readings: Sequence[Reading], closure: Auc | None, overlap: Overlap, tolerance: float, inputs: int, tests: int, hole: Region | None = None, formulas: FormulaTest | None = None,
+    readings: Sequence[Reading],
+    closure: Auc | None,
+    overlap: Overlap,
+    tolerance: float,
+    inputs: int,
+    tests: int,
+    hole: Region | None = None,
+    formulas: FormulaTest | None = None,
 ) -> Verdict:
     """The first verdict that applies. There are no readings if some fold was left without a class."""
     if lacks_overlap(overlap, closure):

@@ -65,7 +65,9 @@ def check(weighted: Weighted) -> FoldCheck:
         # A network and trees together, since each sees flaws in the weights that the other cannot.
         logits = (DeepProbe(effort=0.5).logits(problem, (0,)) + TreeProbe().logits(problem, (0,)))[0]
         closure = {pair: fold_auc(rank(between.scores(logits), between), between) for pair, between in contests.items()}
-    return FoldCheck(rows, weights, np.zeros(len(rows)) if weighted.overlap is None else weighted.overlap, closure, formulas)
+    return FoldCheck(
+        rows, weights, np.zeros(len(rows)) if weighted.overlap is None else weighted.overlap, closure, formulas
+    )
 
 
 def checked(checks: Sequence[FoldCheck], sample: Sample, variables: Sequence[Feature]) -> Checked:
@@ -137,7 +139,9 @@ def _cut(feature: Feature, low: float, high: float) -> str:
     if feature.levels is not None:
         cut = f"{name} in {json.dumps([feature.levels[int(code)] for code in inside], ensure_ascii=False)}"
     else:
-        digits = 15 if is_whole(values) else int(np.clip(3 - np.log10(np.ptp(inside) / np.abs(inside).max() + 1e-12), 3, 9))
+        digits = (
+            15 if is_whole(values) else int(np.clip(3 - np.log10(np.ptp(inside) / np.abs(inside).max() + 1e-12), 3, 9))
+        )
         cut = f"{inside[0]:.{digits}g} <= " * int(inside[0] > values[0]) + name
         cut += f" <= {inside[-1]:.{digits}g}" * int(inside[-1] < values[-1])
     return f"({cut} or ismissing({name}))" if has_missing and high == np.inf else cut

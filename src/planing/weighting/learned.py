@@ -1,7 +1,6 @@
 """Weights from classifiers on the planed variables."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,8 +11,8 @@ from planing.data.folds import Fold
 from planing.data.sample import Feature
 from planing.probes.deep import HIDDEN, Network, fit_classifier
 from planing.probes.encoding import typical_rows
-from planing.probes.network import Recipe, recipe_for
 from planing.probes.losses import class_logits
+from planing.probes.network import Recipe, recipe_for
 from planing.probes.problem import Problem, Rows
 from planing.probes.trees import Forest, fit_forest
 from planing.scouting.scout import scout_variables, with_expressions
@@ -21,7 +20,6 @@ from planing.stats.regions import Box, Scan
 from planing.stats.weights import draw, effective_size
 from planing.weighting.axes import Axis, survey
 from planing.weighting.grid import Grid
-
 
 _MOST_PATCHES = 8
 _SCANNED_ROWS = 100_000

@@ -40,7 +40,9 @@ class Matching:
     def means(self, rows: Array, weights: Array, values: Array) -> Array:
         """Of each full cell. They are alike in all classes, so taking them out only narrows the error."""
         cells, sizes = self.cells[rows], np.abs(weights)
-        means = np.bincount(cells, sizes * (values - np.average(values, weights=sizes))) / np.bincount(cells, sizes).clip(1e-300)
+        means = np.bincount(cells, sizes * (values - np.average(values, weights=sizes))) / np.bincount(
+            cells, sizes
+        ).clip(1e-300)
         return (means * (np.bincount(cells) >= _FEW_IN_A_CELL))[cells]
 
 
@@ -85,7 +87,7 @@ def _is_thin(feature: Feature, planed: Problem) -> bool:
     if len(distinct) < _MANY_CATEGORIES:
         return False
     if feature.levels is not None:
-        return np.quantile(np.bincount(cells)[cells], 0.02) < _FULL_CATEGORY
+        return bool(np.quantile(np.bincount(cells)[cells], 0.02) < _FULL_CATEGORY)
     return _is_ragged(cells, planed.labels[rows.index], rows.weights, planed.units_of(rows.index))
 
 

@@ -16,11 +16,11 @@ from planing.probes.encoding import Coding
 from planing.probes.trees import Forest
 from planing.runtime.errors import InputError, first_line
 from planing.runtime.files import atomic_write, check_writable
+from planing.stats.regions import Box
 from planing.weighting.axes import Axis
 from planing.weighting.fitted import FittedPlaner
 from planing.weighting.grid import Grid
 from planing.weighting.learned import LearnedDensity, LearnedOverlap, Patch
-from planing.stats.regions import Box
 from planing.weighting.model import WeightModel
 
 FORMAT = 1

@@ -34,7 +34,8 @@ def test_values_that_an_events_rows_share(rng, shared, stored, has_one_class):
 
 
 @pytest.mark.parametrize(
-    ("columns", "copies", "jitter", "fresh"), [(7, 5, 0.01, 0), (7, 2, 0.05, 0), (30, 3, 0.3, 0), (5, 4, 0.01, 2), (6, 50, 0.02, 0)]
+    ("columns", "copies", "jitter", "fresh"),
+    [(7, 5, 0.01, 0), (7, 2, 0.05, 0), (30, 3, 0.3, 0), (5, 4, 0.01, 2), (6, 50, 0.02, 0)],
 )
 def test_near_copies(rng, columns, copies, jitter, fresh):
     event = np.repeat(np.arange(12_000 // copies), copies)

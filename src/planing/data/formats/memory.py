@@ -66,7 +66,7 @@ class ColumnsTable(Table):
             return "plain" if all(np.isscalar(value) or value is None for value in list(values)[:100]) else "other"
 
     def row_labels(self) -> dict[str, Array]:
-        index = getattr(self.native, "index", None)
+        index: Any = getattr(self.native, "index", None)
         if not hasattr(index, "nlevels") or (index.nlevels == 1 and index.is_unique):
             return {}
         # Any type can label rows, and of others than whole numbers it only matters which are equal.

@@ -97,7 +97,11 @@ class Runs:
     def spike_size(self, rows: int) -> float:
         """A run past this is a value that many events have, such as a code for what is missing."""
         repeated = self.sizes[self.sizes > 1]
-        return min(10 * float(np.median(repeated)) if len(repeated) >= 10 else 20, max(rows / 25, 20), max(repeated.sum() / 6, 5))
+        return min(
+            10 * float(np.median(repeated)) if len(repeated) >= 10 else 20,
+            max(rows / 25, 20),
+            max(repeated.sum() / 6, 5),
+        )
 
     def without_spikes(self, rows: int) -> "Runs":
         return self.only(self.sizes <= self.spike_size(rows))

@@ -150,7 +150,9 @@ class _Space:
             hits, expected = once[chances[once, rank - 1] < bound], gammainc(rank, bound) * len(once)
             # Every row of a clump is counted.
             chance = (_MARGIN * expected if rank == 1 else _CLUMP_SHARE * len(once)) + 6 * np.sqrt(2 * expected) + 6
-            if len(hits) > min(chance, 0.6 * len(once)) and self._are_copies(rows[hits], closest[hits], others[hits], rank, bound):
+            if len(hits) > min(chance, 0.6 * len(once)) and self._are_copies(
+                rows[hits], closest[hits], others[hits], rank, bound
+            ):
                 return _Trial(self, len(hits) / len(once), bound / rank, np.array([rows, closest]))
         return _Trial(self, 0.0, 0.0, np.array([rows, closest]))
 
@@ -217,7 +219,7 @@ class _Space:
         if len(rows) <= self.reach.cell:
             yield rows[np.argsort(self.evidence.ranks[rows])]
             return
-        values = self.columns[self.rng.integers(len(self.columns))][rows]
+        values = self.columns[int(self.rng.integers(len(self.columns)))][rows]
         place = int(self.rng.uniform(0.4, 0.6) * len(rows))
         is_low = values < np.partition(values, place)[place]
         if np.count_nonzero(is_low) < len(rows) / 4:

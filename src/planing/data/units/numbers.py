@@ -8,7 +8,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.hashing import hash_rows
-from planing.data.units.evidence import Agreement, Evidence, Link, Runs, evenly, resemble
+from planing.data.units.evidence import Agreement, Evidence, Link, Runs, resemble
 from planing.runtime.errors import listing
 
 _FEWEST_EVENTS, _FEWEST_UNITS = 20, 50

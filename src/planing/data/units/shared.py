@@ -101,7 +101,10 @@ def shared_values(evidence: Evidence) -> Iterator[Link]:
     if 2 < len(rounded) < len(evidence.columns) and frozenset(rounded) not in tried:
         columns = _informative([evidence.columns[name] for name in rounded], evidence)
         pairs = _beyond_chance(_all_runs(hash_rows(columns, len(evidence), 0), evidence), columns, evidence)
-        if pairs.shape[1] > len(evidence) / 4 and Agreement.of(pairs, evidence.at_random, evidence.labels).ratio < _MOSTLY_PURE:
+        if (
+            pairs.shape[1] > len(evidence) / 4
+            and Agreement.of(pairs, evidence.at_random, evidence.labels).ratio < _MOSTLY_PURE
+        ):
             yield Link(pairs, f"have exactly the same {listing(rounded, 4)}")
 
 
