@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,8 @@ _INTERVALS = 3000
 _MOST_PAIRED = 16
 _PRIOR_EVENTS = 10
 _EDGE_COST = 5.0
+_FITTED_COST = 2 * math.log(10_000)
+"""What the best of as many formulas as a scout tries gains by chance."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,12 @@ class Scan:
             self.edges.append(np.r_[-np.inf, inner, np.inf])
             self.codes.append(np.searchsorted(inner, _with_missing_last(values)).astype(np.int32))
 
-    def largest(self, weights: Array, ratio: float) -> Difference | None:
-        """Among the boxes in which one class outweighs another by at least this `ratio`."""
-        search = _Search(self, balanced(weights, self.labels), ratio)
+    def largest(self, weights: Array, ratio: float, fitted: int = 0) -> Difference | None:
+        """Among the boxes in which one class outweighs another by at least this `ratio`.
+
+        The last `fitted` variables were chosen on these events, so a cut on one must gain more than that choice does.
+        """
+        search = _Search(self, balanced(weights, self.labels), ratio, fitted)
         found = [search.on_grid(grid) for grid in self._grids()]
         best, spans = max(found, key=lambda each: each[0])
         if not best:
@@ -101,8 +106,9 @@ Spans = dict[int, tuple[int, int]]
 
 
 class _Search:
-    def __init__(self, scan: Scan, weights: Array, ratio: float) -> None:
+    def __init__(self, scan: Scan, weights: Array, ratio: float, fitted: int) -> None:
         self.scan, self.weights, self.ratio = scan, weights, ratio
+        self.given = len(scan.edges) - fitted
         self.squares = np.square(weights) * design_effects(weights, scan.labels, scan.units)[scan.labels]
         self.typical = np.bincount(scan.labels, self.squares)
 
@@ -129,7 +135,7 @@ class _Search:
             sums = running.take(stops, axis) - running.take(starts, axis)
         scores = self._chi_squared(*sums.reshape(2, self.scan.classes, -1))
         places = np.unravel_index(scores.argmax(), sums.shape[2:])
-        return float(scores.max()), {
+        return max(float(scores.max()) - self._cost(grid), 0), {
             variable: (int(cuts[starts[place]]), int(cuts[stops[place]]))
             for (variable, cuts), (starts, stops), place in zip(grid.items(), ends, places, strict=True)
         }
@@ -139,6 +145,7 @@ class _Search:
         for variable in [*spans, *range(len(self.scan.edges)), *spans]:
             others = {other: span for other, span in spans.items() if other != variable}
             score, own = self.on_grid({variable: self.scan.cuts(variable, _FINE + 1)}, self.inside(others))
+            score -= self._cost([*others, variable]) - self._cost([variable])
             # A cut on a further variable is the best of thousands, so it must add more than chance would.
             if score > best + further * (variable not in spans):
                 best, spans = score, others | own
@@ -150,7 +157,7 @@ class _Search:
             (start, stop), last = spans[variable], len(self.scan.edges[variable]) - 1
             for wider in ((0, stop), (start, last)):
                 sums = self.sums(self.inside(spans | {variable: wider}))
-                if wider != (start, stop) and wider != (0, last) and self._chi_squared(*sums)[0] > best - _EDGE_COST:
+                if wider != (start, stop) and wider != (0, last) and self._chi_squared(*sums)[0] > best + self._cost(spans) - _EDGE_COST:
                     spans = spans | {variable: wider}
                     break
         return spans
@@ -176,6 +183,9 @@ class _Search:
                     running = np.cumsum(np.bincount(cells, gains[near]))
                     ends[side, variable] = values[running.argmax() if side else running.argmin()]
         return Box(*ends)
+
+    def _cost(self, variables: Iterable[int]) -> float:
+        return _FITTED_COST * any(variable >= self.given for variable in variables)
 
     def _chi_squared(self, shares: Array, squares: Array) -> Array:
         """The deviance of effective counts, which unlike a normal error holds for a class with no event in the box."""

@@ -74,11 +74,11 @@ def fit_overlap(problem: Problem) -> LearnedOverlap:
         return model
     formulas = scout_variables(left).expressions if len(problem.features) > 1 else []
     extended, seen = with_expressions(problem.features, formulas), _seen(problem)
-    patches = list(_patches(replace(left, features=extended)))
+    patches = list(_patches(left, extended))
     # A network blurs a hole in several variables into its surroundings. One that is spared the hole leaves it whole.
     if holes := [each for each in patches if each.box.cuts.sum() > 1 or each.box.cuts[len(problem.features) :].any()]:
         model, logits = _network_alone(problem, _weighted_by(_patch_logits(holes, extended, seen), problem))
-        patches = list(_patches(replace(_weighted_by(logits, problem), features=extended)))
+        patches = list(_patches(_weighted_by(logits, problem), extended))
     left = _weighted_by(logits + _patch_logits(patches, extended, seen), problem) if patches or holes else left
     if not left.is_trainable:
         return model
@@ -107,13 +107,13 @@ def _patch_logits(patches: Sequence[Patch], features: Sequence[Feature], rows: A
     return sum(found, np.zeros((), np.float32))
 
 
-def _patches(problem: Problem) -> Iterator[Patch]:
+def _patches(problem: Problem, extended: Sequence[Feature]) -> Iterator[Patch]:
     """A small hole costs the loss too little for a network or for trees, which stop early, to fill it."""
     rows = problem.seen(_SCANNED_ROWS)
-    variables, labels = [feature.values[rows.index] for feature in problem.features], problem.labels[rows.index]
+    variables, labels = [feature.values[rows.index] for feature in extended], problem.labels[rows.index]
     scan, weights = Scan(variables, labels, rows.weights, problem.units_of(rows.index)), rows.weights
     for _ in range(_MOST_PATCHES):
-        found = scan.largest(weights, ratio=1.1)
+        found = scan.largest(weights, ratio=1.1, fitted=len(extended) - len(problem.features))
         if found is None or found.p_value > _NEEDLESS_PATCHES:
             return
         # One event's worth keeps a class that has none in the box from taking all the others' weight.
