@@ -52,16 +52,16 @@ bench: .venv/.installed-dev .venv/.installed-studies
 	$(BIN)/python -m benchmarks.discovery
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed; run: make PYTHON=python3.11 ...")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Python 3.14 or newer is needed; run: make PYTHON=python3.14 ...")'
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-# uv installs several times as fast. PyTorch comes through pip, whose settings may point to a build without CUDA.
+# uv installs several times as fast.
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --no-deps uv $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
+	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
 	touch $@ .venv/.installed
 

@@ -138,6 +138,7 @@ def test_boosters_on_arrays_with_three_classes(table, kind):
 
 
 @pytest.mark.parametrize("options", [{"objective": "binary:logitraw", "max_depth": 2}, {"booster": "gblinear"}])
+@pytest.mark.filterwarnings("ignore:.*gblinear. is deprecated")
 def test_xgboosts_other_kinds(table, options):
     inputs, label = table
     model = xgboost.XGBClassifier(n_estimators=5, n_jobs=1, **options).fit(inputs, label)

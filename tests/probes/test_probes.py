@@ -38,7 +38,7 @@ def test_linear_equals_scikit_learn(rng, classes):
     weights = rng.exponential(size=len(labels))
     balanced = weights / np.bincount(labels[:-TEST_ROWS], weights[:-TEST_ROWS])[labels] * 1e4
     scaled = (columns / columns.std(axis=1, keepdims=True)).T
-    peer = LogisticRegression(C=1e6, tol=1e-9, max_iter=2000).fit(
+    peer = LogisticRegression(alpha=1e-6, tol=1e-9, max_iter=2000).fit(
         scaled[:-TEST_ROWS], labels[:-TEST_ROWS], balanced[:-TEST_ROWS]
     )
     odds = np.exp(BUILT_IN["linear"].logits(problem(columns, labels, weights), (0,))[0])

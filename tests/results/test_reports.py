@@ -203,7 +203,7 @@ def test_typesetting_keeps_the_order_of_operations():
     assert typeset("a - (b + c)", TEX) == r"\mathrm{a} - \left(\mathrm{b} + \mathrm{c}\right)"
     assert typeset("a / (b * c)", IN_LINE) == r"\mathrm{a}\,/\,\left(\mathrm{b} \cdot \mathrm{c}\right)"
     assert typeset("(-a)**2", TEX) == r"{\left(-\mathrm{a}\right)}^{2}"
-    assert ElementTree.fromstring(f"<math>{typeset('hypot(x, y_1) / pt(Jet[0])', MATHML)}</math>").find(".//msqrt")
+    assert ElementTree.fromstring(f"<math>{typeset('hypot(x, y_1) / pt(Jet[0])', MATHML)}</math>").findall(".//msqrt")
     assert typeset("col('<b>') + 1", MATHML) is None
 
 

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from planing import InputError, Planer
 from planing.stats.weights import effective_size
-from studies.leak import independent_auc
+from studies.leak import ROWS, independent_auc
 from studies.problems import leak_test
 
 METHODS = ["learned", "histogram", "kernel"]
@@ -79,17 +79,19 @@ def test_the_papers_weights_are_the_inverse_histogram(rng):
 
 
 def test_exported_weights_pass_the_leak_test(rng):
-    table = pd.DataFrame(leak_test(100_000, 3, rng))
+    table = pd.DataFrame(leak_test(ROWS, 3, rng))
     labels = table.pop("label").to_numpy()
     planer = Planer(["v0", "v1", "v2"])
     weights = planer.fit_weights(table, labels)
     assert independent_auc(table.to_numpy(), labels, weights, network=False) == pytest.approx(0.5, abs=0.01)
-    fresh = pd.DataFrame(leak_test(100_000, 3, rng))
+    # With fewer rows the judge would miss much of what is left.
+    fresh = pd.DataFrame(leak_test(2 * ROWS, 3, rng))
+    labels = fresh["label"].to_numpy()
     weights = planer.predict_weights(fresh, "label")
     assert independent_auc(fresh.drop(columns="label").to_numpy(), labels, weights, network=False) == pytest.approx(
         0.5, abs=0.01
     )
-    assert np.bincount(labels, weights) == pytest.approx([50_000] * 2, rel=0.02)
+    assert np.bincount(labels, weights) == pytest.approx([ROWS] * 2, rel=0.02)
 
 
 def test_rows_keep_their_order_own_weight_and_class_total(events, rng):

@@ -37,7 +37,7 @@ class Pictured:
     after: Array
 
     @classmethod
-    def of(cls, study: Study, weights: Array) -> "Pictured":
+    def of(cls, study: Study, weights: Array) -> Pictured:
         """Only test rows have planing weights, and with one split that is not all of them."""
         sample, tested = study.sample, np.concatenate([fold.test for fold in study.folds])
         most = max(_CELLS // (len(sample.inputs) + len(sample.variables)), _FEWEST_ROWS)

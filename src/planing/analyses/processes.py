@@ -38,7 +38,7 @@ def comparisons(sample: Sample) -> Iterator[tuple[int, int, int]]:
     present = np.zeros((len(sample.process_names), len(sample.classes)), bool)
     present[sample.processes, sample.labels] = True
     for process, label in np.argwhere(present & (present.sum(axis=1) == 1)[:, None] & (present.sum(axis=0) > 1)):
-        yield from ((process, label, other) for other in range(len(sample.classes)) if other != label)
+        yield from ((int(process), int(label), other) for other in range(len(sample.classes)) if other != label)
 
 
 def process_auc(

@@ -27,7 +27,7 @@ class Trial:
     terms: FoldAuc | None
     remains: bool
 
-    def exceeds(self, other: "Trial", errors: float = 2.0) -> bool:
+    def exceeds(self, other: Trial, errors: float = 2.0) -> bool:
         """Whether this leaves more than the other, beyond their errors."""
         if self.left is None or self.terms is None:
             return False

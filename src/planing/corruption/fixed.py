@@ -71,7 +71,7 @@ def as_stored(field: Field, value: Any) -> Any:
         return next((code for code, level in enumerate(field.levels) if str(level) == str(value)), None)
     try:
         number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     with np.errstate(all="ignore"):
         stored = np.asarray(number).astype(field.values.dtype)[()]

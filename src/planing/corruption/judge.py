@@ -43,12 +43,12 @@ class Judge:
         is_binary = outputs.kind != VALUES and raw.shape[1:] == (2,)
         return outputs.ranking() if is_binary or (metric.form == "ranking" and outputs.kind != VALUES) else raw
 
-    def against_itself(self) -> "Judge":
+    def against_itself(self) -> Judge:
         """With the clean predictions for the truth."""
         truth = self.prediction(self.clean.raw, self.metric)
         return replace(self, truth=truth, classes=factorise(truth)[0] if self.metric.form == "decisions" else None)
 
-    def subset(self, rows: Array) -> "Judge":
+    def subset(self, rows: Array) -> Judge:
         clean = Outputs(self.clean.kind, self.clean.raw[rows])
         return replace(
             self, clean=clean, truth=self.truth[rows], classes=None if self.classes is None else self.classes[rows]

@@ -19,7 +19,7 @@ BLOCKS = 20
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
         return list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return []
 
 

@@ -49,7 +49,7 @@ class Realism:
         self.tried, self.reference = np.sort(shuffled[:count]), np.sort(shuffled[count : count + _REFERENCE_ROWS])
         self._picture = functools.lru_cache(1)(self._picture_of)
 
-    def _picture_of(self, cells: tuple[int, ...]) -> "_Picture":
+    def _picture_of(self, cells: tuple[int, ...]) -> _Picture:
         return _Picture(self, np.array(cells))
 
     def unlike(self, cells: Array, batches_of: Callable[[RowIndex], Iterator[Batch]]) -> Unlike | None:

@@ -37,7 +37,7 @@ class ScoredRows:
         """None where every row stands alone."""
         return self.units if np.bincount(self.units).max() > 1 else None
 
-    def subset(self, rows: Array, weights: Array) -> "ScoredRows":
+    def subset(self, rows: Array, weights: Array) -> ScoredRows:
         order = np.argsort(self.ranks[rows])
         return ScoredRows(
             self.inputs, weights, self.units[rows], order, rows if self.index is None else self.index[rows]

@@ -179,7 +179,7 @@ def _parsed(option: str, text: str) -> tuple[Any, ...]:
 
     try:
         return tuple(Ellipsis if part.strip() == "..." else axis(part) for part in text.split(","))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{option}: cannot read [{text}]; write it as in NumPy, such as [0:4, 2]") from None
 
 

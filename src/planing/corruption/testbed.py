@@ -6,7 +6,6 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from joblib import cpu_count
@@ -27,9 +26,6 @@ from planing.runtime.jobs import on_cluster, run
 from planing.stats.metrics import Scored, Scorer, Truth
 from planing.stats.paired import Tally
 from planing.stats.verdict import NOTABLY_UNREAL
-
-Item = TypeVar("Item")
-Found = TypeVar("Found")
 
 _OUTPUTS_AT_ONCE = 2**20
 _OUTPUTS_SIDE_BY_SIDE = 4_200_000
@@ -60,7 +56,7 @@ class Testbed:
     mode: Mode
     repeats: int
 
-    def subset(self, rows: Array, weights: Array, enough: int) -> "Testbed":
+    def subset(self, rows: Array, weights: Array, enough: int) -> Testbed:
         """With only as many draws as give about `enough` corrupted rows."""
         repeats = min(self.repeats, max(round(enough / len(rows)), 1))
         return replace(self, judge=self.judge.subset(rows), rows=self.rows.subset(rows, weights), repeats=repeats)
@@ -70,7 +66,7 @@ class Testbed:
         account.add(raw, None)
         return account.measurement()
 
-    def each(
+    def each[Item, Found](
         self, function: Callable[[Item], Found], items: Sequence[Item], done: Callable[[str], None] = lambda _: None
     ) -> list[Found]:
         """On the cluster; or side by side if the model allows that and it pays; or else in turn on this thread."""
@@ -120,10 +116,10 @@ class Testbed:
         return (self.rows.units // 2 % BLOCKS).astype(np.int8) if self.judge.metric.is_own else None
 
     @cached_property
-    def baseline(self) -> "_Baseline":
+    def baseline(self) -> _Baseline:
         return _Baseline(self, None)
 
-    def baseline_for(self, draw: Draw | None) -> "_Baseline":
+    def baseline_for(self, draw: Draw | None) -> _Baseline:
         """The clean score under the same weights and blocks as a draw, so that an unused input drops by exactly 0."""
         if draw is None or (draw.signs is None and (self.blocks is None or draw.donors is None)):
             return self.baseline
@@ -134,11 +130,11 @@ class Testbed:
         return self._baselines[draw.number]
 
     @cached_property
-    def _baselines(self) -> dict[int, "_Baseline"]:
+    def _baselines(self) -> dict[int, _Baseline]:
         return {}
 
 
-def _while_frozen(model: Model, function: Callable[[Item], Found], item: Item) -> Found:
+def _while_frozen[Item, Found](model: Model, function: Callable[[Item], Found], item: Item) -> Found:
     with model.frozen():
         return function(item)
 

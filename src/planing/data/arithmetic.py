@@ -47,7 +47,7 @@ def number(value: Any) -> Array:
     """Widen to int64, uint64 or float64."""
     if not isinstance(value, np.ndarray | np.generic) or value.dtype.names:
         raise InputError("a four-vector is used where a number is needed; take mass(...), pt(...) or the like")
-    values = np.asarray(value)
+    values: Array = np.asarray(value)
     if is_text(values):
         raise InputError("text is used where a number is needed; text can only be compared with == and !=")
     if values.dtype == np.uint64 and values.max(initial=0) >= 2**63:

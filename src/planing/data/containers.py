@@ -85,7 +85,7 @@ def from_pandas(frame: Any, positions: Sequence[int], names: Sequence[str]) -> I
     return Inputs(fields, list(names), "frame", container)
 
 
-def from_frame(frame: "nw.DataFrame[Any]", names: Sequence[str]) -> Inputs:
+def from_frame(frame: nw.DataFrame[Any], names: Sequence[str]) -> Inputs:
     """Polars, PyArrow, and the other frames that narwhals knows."""
     fields = tuple(_series_field(frame[name]) for name in names)
 
@@ -122,7 +122,7 @@ def _pandas_field(name: str, series: Any) -> Field:
     return Field(name, codes, levels.to_numpy(), lambda values: levels.iloc[values].reset_index(drop=True))
 
 
-def _series_field(series: "nw.Series[Any]") -> Field:
+def _series_field(series: nw.Series[Any]) -> Field:
     kind, has_nulls = series.dtype, series.null_count() > 0
     if kind.is_float() or (kind.is_integer() and (not has_nulls or _fits_a_float(series))):
 

@@ -34,7 +34,7 @@ class Value:
     """The rows on which a mass had a negative square."""
     missing: Any = False
 
-    def absorb(self, other: "Value") -> Any:
+    def absorb(self, other: Value) -> Any:
         self.columns |= other.columns
         self.massless |= other.massless
         self.spacelike = self.spacelike | other.spacelike

@@ -77,7 +77,7 @@ class Inputs:
     def starts(self) -> Array:
         return np.cumsum([0, *(field.size for field in self.fields)])
 
-    def named(self, names: Sequence[str]) -> "Inputs":
+    def named(self, names: Sequence[str]) -> Inputs:
         return replace(self, names=list(names))
 
     def by_field(self, cells: Array) -> Iterator[tuple[int, Array]]:
@@ -122,7 +122,7 @@ class Inputs:
         pairs = zip(self.fields, batch, strict=True)
         return [(v if f.levels is None else f.levels[v]).reshape(len(v), -1).T for f, v in pairs]
 
-    def packed(self) -> "Inputs":
+    def packed(self) -> Inputs:
         """With a wide table's runs of like columns copied into one field each, which moves as one array."""
         if self.kind not in ("file", "frame") or len(self.fields) < _FEWEST_PACKED:
             return self

@@ -32,7 +32,7 @@ class Jagged:
         """The event that each value belongs to."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
-    def rearranged(self, chosen: Array) -> "Jagged":
+    def rearranged(self, chosen: Array) -> Jagged:
         """Some of the values, given by their positions in `content` and still in the order of the events."""
         counts = np.bincount(self.events[chosen], minlength=len(self.counts))
         return Jagged(self.content[chosen], counts, chosen if self.places is None else self.places[chosen])

@@ -84,7 +84,7 @@ class Reader:
             self.rows += table.rows
             for condition in filter(None, (where, part.process.where)):
                 passes = self._numbers(piece.selected(self._evaluate(piece, condition)), f"--where {condition!r}")
-                self._count("undefined-selection", condition, piece, np.isnan(passes).sum())
+                self._count("undefined-selection", condition, piece, int(np.isnan(passes).sum()))
                 piece.cut = piece.kept[np.abs(passes) > 0]
         if not may_be_empty and not any(piece.count for piece in self.pieces):
             cause = f"none of the {self.rows:,} rows passes --where; loosen it"

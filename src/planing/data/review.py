@@ -133,5 +133,5 @@ def _impurity(codes: Array, labels: Array) -> float:
     codes = np.unique(codes, return_inverse=True)[1]
     sizes = np.bincount(codes)
     alike = sum(np.square(np.bincount(codes, labels == label)) for label in range(labels.max() + 1))
-    apart = ((np.square(sizes) - alike) / sizes).sum() / max((sizes - 1).sum(), 1)
-    return float(apart / max(1 - np.square(np.bincount(labels) / len(labels)).sum(), 1e-12))
+    apart = ((np.square(sizes) - alike) / sizes).sum() / max(len(codes) - len(sizes), 1)
+    return float(apart / max(1 - float(np.square(np.bincount(labels) / len(labels)).sum()), 1e-12))

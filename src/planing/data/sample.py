@@ -25,13 +25,13 @@ class Feature:
     """A hash of all its values, in any order."""
     is_of_inputs: bool = True
     """False for a variable that is made from some column that no input is."""
-    recipe: Callable[[Mapping[str, "Feature"]], Array] | None = None
+    recipe: Callable[[Mapping[str, Feature]], Array] | None = None
     """For one that is made from other features."""
 
-    def take(self, rows: Array) -> "Feature":
+    def take(self, rows: Array) -> Feature:
         return replace(self, values=self.values[rows])
 
-    def among(self, known: Mapping[str, "Feature"]) -> "Feature":
+    def among(self, known: Mapping[str, Feature]) -> Feature:
         """On the events of the known features."""
         return replace(self, values=self.recipe(known)) if self.recipe else known[self.name]
 
@@ -84,13 +84,13 @@ class Sample:
     dependence: Dependence = field(default_factory=Dependence)
     unseen: Unseen = Unseen()
 
-    def of_classes(self, labels: Sequence[int]) -> "Sample":
+    def of_classes(self, labels: Sequence[int]) -> Sample:
         """Only these classes, given in ascending order."""
         chosen = self.take(np.flatnonzero(np.isin(self.labels, labels)))
         codes = np.searchsorted(labels, chosen.labels).astype(np.int8)
         return replace(chosen, classes=tuple(self.classes[label] for label in labels), labels=codes)
 
-    def take(self, rows: Array) -> "Sample":
+    def take(self, rows: Array) -> Sample:
         return replace(
             self,
             inputs=tuple(feature.take(rows) for feature in self.inputs),

@@ -82,7 +82,7 @@ class Part:
     friends: tuple[tuple[Any, ...], ...] = ()
     """For each table."""
 
-    def has_siblings(self, parts: Iterable["Part"]) -> bool:
+    def has_siblings(self, parts: Iterable[Part]) -> bool:
         return bool(self.class_name) and any(part is not self and part.class_name == self.class_name for part in parts)
 
 

@@ -30,7 +30,7 @@ class Wanted:
     categorical: Sequence[str]
     roles: Mapping[str, Any]
 
-    def of_rows(self, rows: Any) -> "Wanted":
+    def of_rows(self, rows: Any) -> Wanted:
         return replace(self, roles={k: v[rows] if isinstance(v, np.ndarray) else v for k, v in self.roles.items()})
 
 

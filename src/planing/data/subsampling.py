@@ -134,9 +134,8 @@ class _Lowest:
         if len(self.keys) > count:
             # One group can be larger than the count, and must still be kept.
             self.bound = max(np.partition(self.keys, count)[count], np.nextafter(self.keys.min(), 1e308))
-            self.keys, self.sizes, self.rows = (
-                each[self.keys < self.bound] for each in (self.keys, self.sizes, self.rows)
-            )
+            is_kept = self.keys < self.bound
+            self.keys, self.sizes, self.rows = self.keys[is_kept], self.sizes[is_kept], self.rows[is_kept]
 
     def chances(self) -> Array:
         return np.ones(len(self.rows)) if self.bound > 1e300 else np.minimum(self.sizes * self.bound, 1)

@@ -119,7 +119,7 @@ class Table:
         """Windows that begin in one block are cheap only when one reader takes them in turn."""
         return row
 
-    def window(self, start: int, stop: int) -> "Table":
+    def window(self, start: int, stop: int) -> Table:
         """Only these rows, if it is divisible, and with nothing read ahead."""
         if (start, stop) == (0, self.rows):
             return self
@@ -163,7 +163,7 @@ def reading(title: str) -> Iterator[None]:
     """A damaged file can make its library raise almost anything."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         remedy = "" if isinstance(error, PermissionError | pa.ArrowTypeError) else "; it may be damaged or cut short"

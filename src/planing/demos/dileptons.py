@@ -56,8 +56,7 @@ def generate(mediator: Mediator, events: int, rng: np.random.Generator) -> dict[
 
 def _grid(mediator: Mediator) -> tuple[Array, Array]:
     """The rate in each cell of mass and rapidity, and the share of it in which the quark moves along +z."""
-    mass, rapidity = ((edges[1:] + edges[:-1]) / 2 for edges in (MASSES, _RAPIDITIES))
-    mass = mass[:, None]
+    mass, rapidity = ((edges[1:] + edges[:-1]) / 2 for edges in (MASSES[:, None], _RAPIDITIES))
     along = densities(mass / ENERGY * np.exp(rapidity), mass)
     # The rapidities are symmetric, so the other proton's densities are these in reverse.
     forward = sum(charge**2 * along[quark] * along[antiquark][:, ::-1] for quark, antiquark, charge in _QUARKS)

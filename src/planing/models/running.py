@@ -132,7 +132,7 @@ class Runner:
         try:
             given = feed(batch)
             returned = self.calls[kind](given)
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:
             what = "could not be given its inputs" if given is None else f"was given {_described(given)} and failed"

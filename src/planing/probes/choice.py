@@ -36,7 +36,7 @@ class FrozenProbe:
     def logits(self, problem: Problem, repeats: Sequence[int]) -> Array:
         return class_logits(self.scores[:, problem.fold.test])[None]
 
-    def of_pair(self, pair: tuple[int, int], rows: Array) -> "FrozenProbe":
+    def of_pair(self, pair: tuple[int, int], rows: Array) -> FrozenProbe:
         return FrozenProbe(self.scores[list(pair)][:, rows])
 
 

@@ -17,7 +17,7 @@ def the_study(lines: Iterable[tuple[str, str]]) -> Section:
     return Section(Part.STUDY, "The study", [Facts(list(lines))])
 
 
-def events_lines(result: "PlaneResult | CorruptResult") -> list[tuple[str, str]]:
+def events_lines(result: PlaneResult | CorruptResult) -> list[tuple[str, str]]:
     """What was left out, selected and defined."""
     lines = []
     if result.left_out:

@@ -34,7 +34,7 @@ class Result:
         """The whole result, as strict JSON's types."""
         return {"format": FORMAT, "kind": self.kind, **asdict(self)}
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The main table as a pandas frame, with every digit."""
         import pandas as pd
 

@@ -103,7 +103,7 @@ class CorruptResult(Result):
     reproduce: str = field(default="", compare=False)
     quick_probe: QuickProbe | None = None
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each experiment's score as a bar, against the clean and trivial scores."""
         from planing.results.plots import corruption, style
 

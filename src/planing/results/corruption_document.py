@@ -36,7 +36,7 @@ _MEANINGS = {
 }
 
 
-def document(result: "CorruptResult") -> Document:
+def document(result: CorruptResult) -> Document:
     sections = [
         _study(result),
         _checks(result),
@@ -48,7 +48,7 @@ def document(result: "CorruptResult") -> Document:
     return Document(f"Corrupting the inputs of {result.model}", sections, result._pictures)
 
 
-def _study(result: "CorruptResult") -> Section:
+def _study(result: CorruptResult) -> Section:
     classes = f", in the classes {listing(result.classes)}" if result.classes else ""
     mode = str(result.options.get("mode"))
     return the_study(
@@ -63,7 +63,7 @@ def _study(result: "CorruptResult") -> Section:
     )
 
 
-def _checks(result: "CorruptResult") -> Section:
+def _checks(result: CorruptResult) -> Section:
     """The terminal says the same in its notes and its closing sentences."""
     codes = {note.code for note in result.warnings}
     outcomes: dict[str, bool | None] = {
@@ -90,7 +90,7 @@ def _checks(result: "CorruptResult") -> Section:
     return Section(Part.TRUST, "Can it be trusted?", blocks, on_terminal=False)
 
 
-def _scores(result: "CorruptResult") -> Section:
+def _scores(result: CorruptResult) -> Section:
     # A ranking is cut short; experiments that the user chose never are.
     ranked = [] if result.options.get("scramble") else [row for row in result.rows if row.role == "scramble"]
     unshown = set(map(id, ranked[_MOST_SHOWN:]))
@@ -116,7 +116,7 @@ def _scores(result: "CorruptResult") -> Section:
     return Section(Part.NUMBERS, "What does the model lose?", blocks)
 
 
-def _realism(row: "CorruptRow", with_error: Rounder) -> list[Cell]:
+def _realism(row: CorruptRow, with_error: Rounder) -> list[Cell]:
     if not row.rests_on_unreal_rows:
         return ["", ""]
     if row.realistic_drop is None or row.realistic_error is None:

@@ -85,7 +85,7 @@ class DiscoverResult(PlaneResult):
     held_out_events: int = 0
     command: str = ""
 
-    def plot_path(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_path(self, ax: Axes | None = None) -> Axes:
         """Each step's formula and its closest runners-up, by what they tell of the class."""
         from planing.results.plots import discovery, style
 

@@ -58,7 +58,7 @@ class Table:
     headers: Sequence[str]
     lines: Sequence[Sequence[Cell]]
 
-    def without_bars(self) -> "Table":
+    def without_bars(self) -> Table:
         kept = [i for i in range(len(self.headers)) if not any(isinstance(line[i], Bar) for line in self.lines)]
         return Table([self.headers[i] for i in kept], [[line[i] for i in kept] for line in self.lines])
 
@@ -112,7 +112,7 @@ class Picture:
 
     name: str
     caption: str
-    panels: Sequence[Callable[["Axes"], object]]
+    panels: Sequence[Callable[[Axes], object]]
     height: float = 3.2
     """In inches, like `width`, which is of all the panels together."""
     width: float = 8.0
@@ -127,7 +127,7 @@ class Document:
     """Called only by the formats that have them, since it loads Matplotlib."""
     paper_tables: Sequence[Section] = ()
     """For LaTeX, in place of the sections of NUMBERS."""
-    chapters: Sequence["Document"] = field(default_factory=list)
+    chapters: Sequence[Document] = field(default_factory=list)
 
     def in_page_order(self) -> list[Section]:
         return sorted((section for section in self.sections if section.blocks), key=lambda section: section.part)

@@ -35,7 +35,7 @@ _AUC_ASIDE = Aside("AUC: 0.5 is guessing, 1 is perfect. Brackets hold the error 
 _MOST_MARKED, _LONGEST_MARKED = 3, 12
 
 
-def document(result: "PlaneResult") -> Document:
+def document(result: PlaneResult) -> Document:
     sections = [
         study(result),
         *checks(result),
@@ -51,12 +51,12 @@ def document(result: "PlaneResult") -> Document:
     return Document(f"Planing {versus(result)}", sections, result._pictures, tables)
 
 
-def versus(result: "PlaneResult", word: str = "against") -> str:
+def versus(result: PlaneResult, word: str = "against") -> str:
     names = [name if name[:1].isalpha() else f"class {name}" for name in result.classes]
     return f" {word} ".join(names) if len(names) == 2 else f"{len(names)} classes"
 
 
-def study(result: "PlaneResult") -> Section:
+def study(result: PlaneResult) -> Section:
     events = {name: sum(part.events for part in result.yields if part.class_name == name) for name in result.classes}
     lines = [
         ("Classes", ", ".join(f"{name} ({count:,} events)" for name, count in events.items())),
@@ -67,11 +67,11 @@ def study(result: "PlaneResult") -> Section:
     return the_study([*lines, *events_lines(result)])
 
 
-def checks(result: "PlaneResult") -> list[Section]:
+def checks(result: PlaneResult) -> list[Section]:
     return [trust.checks(result.rows), trust.region([row.coverage for row in result._steps()])]
 
 
-def aucs(result: "PlaneResult", *asides: Aside) -> Section:
+def aucs(result: PlaneResult, *asides: Aside) -> Section:
     rows = _distinct_rows(result)
     figures = _figures(result)
     titles = [Styled(row_title(row)) if row.verdict else row_title(row) for row in rows]
@@ -86,7 +86,7 @@ def aucs(result: "PlaneResult", *asides: Aside) -> Section:
     return Section(Part.NUMBERS, "How well can each probe tell the classes apart?", blocks)
 
 
-def paper_table(result: "PlaneResult", *asides: Aside) -> Section:
+def paper_table(result: PlaneResult, *asides: Aside) -> Section:
     """As Chang, Cohen and Ostdiek lay it out: what the probes were given, what was planed, and the AUCs."""
     rows, figures = _distinct_rows(result), _figures(result)
     given = [row.variables if row.role in ("saturation", "alone") else [] for row in rows]
@@ -118,12 +118,12 @@ def _limit(row: Row) -> str:
     return f"Planed in {spoken(row.variables)}, the 95% limit is {row.limit:.3f}{f'; {unseen}' if unseen else ''}."
 
 
-def _distinct_rows(result: "PlaneResult") -> list[Row]:
+def _distinct_rows(result: PlaneResult) -> list[Row]:
     """A saturation row with a reason only repeats an earlier one."""
     return [row for row in result.rows if not (row.role == "saturation" and row.reason)]
 
 
-def _figures(result: "PlaneResult") -> Table:
+def _figures(result: PlaneResult) -> Table:
     probes, rows = list(result.rows[0].probes), _distinct_rows(result)
     has_both = len(probes) > 1 and any(row.frozen and row.frozen.verdict for row in rows)
     lines: list[list[Cell]] = []
@@ -147,7 +147,7 @@ def _details(row: Row, classes: int) -> Iterator[str]:
         yield f"the linear score for class {favoured} follows {found[0]} (correlation {found[1]:+.2f})."
 
 
-def _processes(result: "PlaneResult") -> Section:
+def _processes(result: PlaneResult) -> Section:
     rows = [row for row in result.rows if row.processes]
     lines = []
     for part in result.yields:
@@ -164,7 +164,7 @@ def _processes(result: "PlaneResult") -> Section:
     return Section(Part.NUMBERS, "Processes", blocks if len(result.yields) > len(result.classes) else [])
 
 
-def _sculpting(result: "PlaneResult") -> Section:
+def _sculpting(result: PlaneResult) -> Section:
     title = "How does a cut on your score sculpt each variable?"
     if not result.sculpting:
         return Section(Part.NUMBERS, title, [])

@@ -44,13 +44,13 @@ class PlaneResult(Result):
     published: list[Published] = field(default_factory=list)
     surface: Surface | None = None
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Each probe's AUC, step by step."""
         from planing.results.plots import aucs, style
 
         return aucs.steps(style.axes_or_new(ax), self._steps())
 
-    def plot_candidates(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_candidates(self, ax: Axes | None = None) -> Axes:
         """What is left after planing each variable of ``each``."""
         from planing.results.plots import aucs, style
 
@@ -58,7 +58,7 @@ class PlaneResult(Result):
             raise InputError("this study has no candidates; name some with each=")
         return aucs.candidates(style.axes_or_new(ax), rows, self._steps()[-1])
 
-    def plot_distribution(self, variable: str, step: int = -1, ax: "Axes | None" = None) -> "Axes":
+    def plot_distribution(self, variable: str, step: int = -1, ax: Axes | None = None) -> Axes:
         """A variable's distribution in each class: Figure 2 of Chang, Cohen and Ostdiek."""
         from planing.results.plots import distributions, planing, style
 
@@ -68,7 +68,7 @@ class PlaneResult(Result):
         histogram = row.distributions[variable]
         return distributions.distribution(style.axes_or_new(ax), variable, histogram, planing.stage_title(row))
 
-    def plot_logit(self, step: int = -1, ax: "Axes | None" = None) -> "Axes":
+    def plot_logit(self, step: int = -1, ax: Axes | None = None) -> Axes:
         """The planed linear probe's logit against the variable that it follows most closely: their Figure 3."""
         from planing.results.plots import aucs, style
 
@@ -76,13 +76,13 @@ class PlaneResult(Result):
             raise InputError(f"step {step} has no such plot; it needs a planed step, and the linear probe")
         return aucs.logit_density(style.axes_or_new(ax), row)
 
-    def plot_roc(self, step: int = -1, ax: "Axes | None" = None) -> "Axes":
+    def plot_roc(self, step: int = -1, ax: Axes | None = None) -> Axes:
         """Each probe's ROC curve."""
         from planing.results.plots import aucs, style
 
         return aucs.roc(style.axes_or_new(ax), self._step(step), list(self.rows[0].probes))
 
-    def plot_weights(self, step: int = -1, ax: "Axes | None" = None) -> "Axes":
+    def plot_weights(self, step: int = -1, ax: Axes | None = None) -> Axes:
         """The distribution of the planing factor in each class."""
         from planing.results.plots import distributions, style
 

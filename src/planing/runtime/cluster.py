@@ -15,11 +15,11 @@ from planing.runtime.graph import Job, mapped
 from planing.runtime.shipping import Held, Needed, Stock, execute, packed, unpacked
 
 _CONNECT_SECONDS = 10
-_in_use: set["Cluster"] = set()
+_in_use: set[Cluster] = set()
 
 
 @contextmanager
-def connected(scheduler: Any) -> Iterator["Cluster"]:
+def connected(scheduler: Any) -> Iterator[Cluster]:
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(scheduler, Client):

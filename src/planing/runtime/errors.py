@@ -3,6 +3,7 @@
 import difflib
 import numbers
 from collections.abc import Iterable, Sequence
+from typing import SupportsInt
 
 
 class InputError(ValueError):
@@ -29,8 +30,8 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

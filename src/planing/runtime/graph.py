@@ -17,7 +17,7 @@ class Job:
         self.kept = kept
 
     @property
-    def needs(self) -> list["Job"]:
+    def needs(self) -> list[Job]:
         return list(dict.fromkeys(_jobs_in(self.arguments)))
 
 

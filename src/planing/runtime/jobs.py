@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class _Workplace:
     cache: Cache | None = None
-    cluster: "Cluster | None" = None
+    cluster: Cluster | None = None
 
 
 _HERE = _Workplace()

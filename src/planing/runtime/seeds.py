@@ -18,7 +18,7 @@ def as_seed(rng: Rng) -> int:
         return int(rng.randint(2**31 - 1))
     try:
         return int(np.random.default_rng(rng).integers(2**31))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"the seed must be a whole number from 0 up or a NumPy generator, not {rng!r}") from None
 
 

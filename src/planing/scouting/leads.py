@@ -64,7 +64,7 @@ class Ground:
     weights: Array
     units: Array
 
-    def first(self, rows: int) -> "Ground":
+    def first(self, rows: int) -> Ground:
         own = slice(rows)
         features = tuple(replace(feature, values=feature.values[own]) for feature in self.features)
         return Ground(features, self.labels[own], balanced(self.weights[own], self.labels[own]), self.units[own])

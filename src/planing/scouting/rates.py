@@ -20,7 +20,7 @@ class Scatter:
     significance: float
 
     @classmethod
-    def of(cls, cells: Array, line: Array, sizes: Array) -> "Scatter":
+    def of(cls, cells: Array, line: Array, sizes: Array) -> Scatter:
         """The rows must be independent. `line` has their contrasts, and `sizes` their weights without sign."""
         sums, squares = np.bincount(cells, line), np.bincount(cells, np.square(line))
         products = np.square(sums).sum() - squares.sum()

@@ -18,7 +18,7 @@ def quantile_bins(values: Array, weights: Array, bins: int) -> Array:
 
 def jensen_shannon_distance(first: Array, second: Array) -> float:
     """Between two histograms, in base 2: 0 for one shape, 1 for shapes with no bin in common."""
-    shapes = np.maximum([first, second], 0)
+    shapes = np.maximum([first, second], 0.0)
     if not shapes.sum(axis=1).all():
         return np.nan
     shapes = shapes / shapes.sum(axis=1, keepdims=True)

@@ -153,11 +153,12 @@ class _Search:
 
     def opened(self, best: float, spans: Spans) -> Spans:
         """Without the edges that gain too little to be believed, such as one that chance puts in a thin tail."""
+        least = best + self._cost(spans) - _EDGE_COST
         for variable in list(spans):
             (start, stop), last = spans[variable], len(self.scan.edges[variable]) - 1
             for wider in ((0, stop), (start, last)):
                 sums = self.sums(self.inside(spans | {variable: wider}))
-                if wider != (start, stop) and wider != (0, last) and self._chi_squared(*sums)[0] > best + self._cost(spans) - _EDGE_COST:
+                if wider != (start, stop) and wider != (0, last) and self._chi_squared(*sums)[0] > least:
                     spans = spans | {variable: wider}
                     break
         return spans

@@ -61,7 +61,7 @@ class ColumnsTable(Table):
         values = self._columns[name]
         try:
             return shape_of(to_arrow(getattr(values, "iloc", values)[:100]).type)
-        except (pa.ArrowException, ValueError, TypeError):
+        except pa.ArrowException, ValueError, TypeError:
             # A mixture of numbers and words must get its own error when it is read.
             return "plain" if all(np.isscalar(value) or value is None for value in list(values)[:100]) else "other"
 

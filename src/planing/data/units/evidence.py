@@ -41,7 +41,7 @@ class Evidence:
         half = min(len(self) // 2, 100_000)
         return np.array([self.order[:half], self.order[-half:]])
 
-    def only(self, places: Array, names: Iterable[str] | None = None) -> "Evidence":
+    def only(self, places: Array, names: Iterable[str] | None = None) -> Evidence:
         """The rows at these places in the order."""
         rows = self.order[places]
         columns = {name: self.columns[name][rows] for name in (self.columns if names is None else names)}
@@ -78,7 +78,7 @@ class Runs:
     sizes: Array
 
     @classmethod
-    def of(cls, rows: Array, sorted_keys: Array) -> "Runs":
+    def of(cls, rows: Array, sorted_keys: Array) -> Runs:
         starts = np.flatnonzero(np.r_[True, sorted_keys[1:] != sorted_keys[:-1]][: len(rows)])
         return cls(rows, np.diff(starts, append=len(rows)))
 
@@ -91,7 +91,7 @@ class Runs:
         """Of the runs that have several rows."""
         return float(self.sizes[self.sizes > 1].mean()) if (self.sizes > 1).any() else 1.0
 
-    def only(self, is_kept: Array) -> "Runs":
+    def only(self, is_kept: Array) -> Runs:
         return Runs(self.rows[np.repeat(is_kept, self.sizes)], self.sizes[is_kept])
 
     def spike_size(self, rows: int) -> float:
@@ -103,7 +103,7 @@ class Runs:
             max(repeated.sum() / 6, 5),
         )
 
-    def without_spikes(self, rows: int) -> "Runs":
+    def without_spikes(self, rows: int) -> Runs:
         return self.only(self.sizes <= self.spike_size(rows))
 
     def within(self) -> Array:
@@ -125,7 +125,7 @@ class Agreement:
     significance: float
 
     @classmethod
-    def of(cls, pairs: Array, others: Array, labels: Array) -> "Agreement":
+    def of(cls, pairs: Array, others: Array, labels: Array) -> Agreement:
         within, between = (labels[first] != labels[second] for first, second in (pairs, others))
         if not len(within) or not between.any():
             return cls(1.0, 0.0)

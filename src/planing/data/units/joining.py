@@ -37,7 +37,7 @@ def find_units(evidence: Evidence, numbering: Numbering, groups: Array | None) -
     if groups is not None:
         rows = evidence.sorted_by(groups)
         units = _joined(units, Runs.of(rows, groups[rows]).within())
-    largest = max(_LARGEST_SHARE * len(units), np.bincount(units).max(), evidence.largest_unit)
+    largest = max(_LARGEST_SHARE * len(units), int(np.bincount(units).max()), evidence.largest_unit)
     used: list[Link] = []
     entangled = []
     copies = list(identical_rows(evidence))

@@ -45,7 +45,7 @@ _REACHES = (_Reach(32, 96, 700, 200), _Reach(128, 320, 1800, 6400))
 
 @dataclass(frozen=True)
 class _Trial:
-    space: "_Space"
+    space: _Space
     share: float
     """Of the rows that have a copy."""
     bound: float
@@ -79,7 +79,7 @@ def remain_apart(evidence: Evidence, units: Array) -> bool:
         near.append(neighbours[:, 0] != evidence.labels[rows])
         far.append(neighbours[:, 1] != evidence.labels[rows])
     first, second = np.concatenate(near), np.concatenate(far)
-    return excess(second, first) < 2 * SIGNIFICANT or first.mean() > 0.75 * second.mean()
+    return excess(second, first) < 2 * SIGNIFICANT or bool(first.mean() > 0.75 * second.mean())
 
 
 def _links(evidence: Evidence) -> Iterator[Link]:

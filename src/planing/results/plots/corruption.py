@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 _MOST_BARS = 26
 
 
-def _drawn(result: "CorruptResult") -> list["CorruptRow"]:
+def _drawn(result: CorruptResult) -> list[CorruptRow]:
     """A ranking ends with its minimal set, which is always drawn."""
     rows = [row for row in result.rows if row.role != "trivial"]
     return rows if len(rows) <= _MOST_BARS else [*rows[: _MOST_BARS - 1], rows[-1]]
 
 
-def bars_height(result: "CorruptResult") -> float:
+def bars_height(result: CorruptResult) -> float:
     rows = _drawn(result)
     return 1.55 + (0.32 if max(len(row.corrupted) for row in rows) > 36 else 0.22) * len(rows)
 
 
-def bars(ax: Axes, result: "CorruptResult", title: str = "") -> Axes:
+def bars(ax: Axes, result: CorruptResult, title: str = "") -> Axes:
     """Bars grow from the trivial score, so their length is the lead that the model keeps."""
     clean, trivial = result.rows[:2]
     rows = _drawn(result)

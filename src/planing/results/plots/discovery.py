@@ -16,11 +16,11 @@ _RUNNERS_UP = 2
 _LONGEST = 56
 
 
-def path_height(steps: Sequence["Step"]) -> float:
+def path_height(steps: Sequence[Step]) -> float:
     return 0.9 + 0.27 * sum(1.4 + min(len(step.runners_up), _RUNNERS_UP) for step in steps)
 
 
-def path(ax: Axes, steps: Sequence["Step"]) -> Axes:
+def path(ax: Axes, steps: Sequence[Step]) -> Axes:
     places, names, notes, place = [], [], [], 0.0
     for number, step in enumerate(steps, 1):
         others = [other for other in step.runners_up if not other.equivalent][:_RUNNERS_UP]

@@ -18,7 +18,7 @@ def stage_title(row: Row) -> str:
     return row_title(row) if row.variables else "before planing"
 
 
-def pictures(result: "PlaneResult") -> Iterator[Picture]:
+def pictures(result: PlaneResult) -> Iterator[Picture]:
     rows = result._steps()
     pair = " With several classes, each is for the most separable pair." * (len(result.classes) > 2)
     if found := result.surface:
