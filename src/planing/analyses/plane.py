@@ -91,7 +91,8 @@ def plane(
     define : dict, optional
         Names and their expressions. A defined variable is not an input unless ``inputs`` lists it.
     label, weight, group : str or array, optional
-        The class; event weights, which may be negative; rows that must share a fold.
+        The class; event weights, which may be negative; rows that must share a fold, beside those that are found
+        to depend on each other. The default weight is a file's standard one, such as ``genWeight``.
     where : str or list, optional
         Keep only the rows that pass this expression, or all of these.
     inputs, exclude, categorical : str or list, optional
