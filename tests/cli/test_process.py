@@ -22,7 +22,9 @@ def folder(events, tmp_path, monkeypatch):
     (tmp_path / "tagger.py").write_text(
         "import sys, time\n"
         "def quick(x):\n    return x['a']\n"
-        "def slow(x):\n    print('ready', file=sys.stderr, flush=True)\n    time.sleep(60)\n"
+        "def slow(x):\n    print('ready', file=sys.stderr, flush=True)\n"
+        # Python does not handle a signal that came just before a sleep until that sleep ends.
+        "    for _ in range(600):\n        time.sleep(0.1)\n"
     )
     (tmp_path / "r.json").write_text("earlier")
     return tmp_path

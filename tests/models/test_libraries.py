@@ -20,7 +20,7 @@ from sklearn.svm import SVC, LinearSVC
 import planing
 from planing import InputError
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*gblinear. is deprecated")
 
 
 @pytest.fixture
@@ -138,7 +138,6 @@ def test_boosters_on_arrays_with_three_classes(table, kind):
 
 
 @pytest.mark.parametrize("options", [{"objective": "binary:logitraw", "max_depth": 2}, {"booster": "gblinear"}])
-@pytest.mark.filterwarnings("ignore:.*gblinear. is deprecated")
 def test_xgboosts_other_kinds(table, options):
     inputs, label = table
     model = xgboost.XGBClassifier(n_estimators=5, n_jobs=1, **options).fit(inputs, label)

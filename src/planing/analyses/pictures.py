@@ -42,7 +42,8 @@ class Pictured:
         sample, tested = study.sample, np.concatenate([fold.test for fold in study.folds])
         most = max(_CELLS // (len(sample.inputs) + len(sample.variables)), _FEWEST_ROWS)
         # Slots count through each class at random, so a rare class keeps all its events.
-        rows = np.sort(tested[sample.slots[tested] < most // len(sample.classes) * len(sample.slots) / len(tested)])
+        is_shown = sample.slots[tested] < most // len(sample.classes) * len(sample.slots) / len(tested)
+        rows = np.sort(tested[is_shown])
         labels = sample.labels[rows]
         return cls(sample.classes, rows, labels, *(balanced(each[rows], labels) for each in (sample.weights, weights)))
 

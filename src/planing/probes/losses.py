@@ -23,6 +23,7 @@ def class_losses(outputs: Array, targets: Array) -> tuple[Array, Array]:
         chances = np.exp(outputs - losses)
         return (losses - targets * outputs)[..., 0, :], chances
     highest = outputs.max(axis=-2)
-    odds = np.exp(outputs - highest[..., None, :])
+    below = outputs - highest[..., None, :]
+    odds = np.exp(below)
     totals = odds.sum(axis=-2)
     return np.log(totals) + highest - (targets * outputs).sum(axis=-2), odds / totals[..., None, :]

@@ -52,7 +52,8 @@ def find_units(evidence: Evidence, numbering: Numbering, groups: Array | None) -
             yield replace(link, pairs=evidence.order[firsts[link.pairs]])
 
     for link in itertools.chain(copies, numbered_links(numbering, evidence), shared_values(evidence), near_units()):
-        new = link.pairs[:, units[link.pairs[0]] != units[link.pairs[1]]]
+        first, second = units[link.pairs]
+        new = link.pairs.compress(first != second, axis=1)
         if not new.size:
             continue
         merged = _joined(units, new)

@@ -193,7 +193,9 @@ class _Space:
             chosen += 1
         pairs, units = pairs[:, lenience < _LENIENCE[chosen]], joined[chosen]
         # Anything larger is a narrow peak.
-        return pairs[:, np.bincount(units)[units[pairs[0]]] <= 4 * self.reach.inner]
+        sizes = np.bincount(units).take(units)
+        is_small = sizes.take(pairs[0]) <= 4 * self.reach.inner
+        return pairs[:, is_small]
 
     def _are_copies(self, rows: Array, closest: Array, others: Array, rank: int, bound: float) -> bool:
         """Copies have one class, or are one event in each. And a cell's edge can cut a few rows off a large cluster."""
@@ -250,7 +252,8 @@ class _Space:
         return inner, (np.minimum(np.minimum(powers, np.median(powers)), free / 2) * (outer < 1e30)).clip(1e-3)
 
     def _chances(self, squares: Array, inner: Array, powers: Array) -> Array:
-        return self.reach.inner * np.minimum(squares / inner[:, None], 1) ** powers[:, None]
+        relative = squares / inner[:, None]
+        return self.reach.inner * np.minimum(relative, 1) ** powers[:, None]
 
     def _radii(self, chance: float, inner: Array, powers: Array) -> Array:
         return inner * (chance / self.reach.inner) ** (1 / powers)
