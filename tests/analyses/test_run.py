@@ -113,6 +113,38 @@ def test_faults_are_named(folder, no_training, before, after, cause):
         planing.run(folder / "study.toml")
 
 
+@pytest.mark.parametrize(
+    ("out", "cause"),
+    [
+        ('"../new.json"', "only write inside its own folder"),
+        ('"link/new.json"', "only write inside its own folder"),
+        ('["new.json", "~/new.json"]', "only write inside its own folder"),
+        ('"thesis.tex"', "not an earlier output"),
+    ],
+)
+def test_a_study_writes_only_its_own_files(folder, no_training, out, cause):
+    (folder / "link").symlink_to(folder.parent)
+    (folder / "thesis.tex").write_text("years of work")
+    (folder / "study.toml").write_text(STUDY.replace('"result.json"', out))
+    with pytest.raises(InputError, match=cause):
+        planing.run(folder / "study.toml", trust=True)
+
+
+def test_a_stated_folder_does_not_move_the_outputs_and_the_user_can(folder):
+    sent = folder.parent / "sent"
+    sent.mkdir()
+    study = {"verb": "inspect", "folder": str(folder), "files": "sig.csv", "out": "seen.txt"}
+    (sent / "r.json").write_text(json.dumps({"study": study}))
+    for _ in range(2):
+        planing.run(sent / "r.json")
+    assert (sent / "seen.txt").exists() and not (folder / "seen.txt").exists()
+    (sent / "seen.txt").write_text("my remarks")
+    with pytest.raises(InputError, match="has been changed"):
+        planing.run(sent / "r.json")
+    planing.run(sent / "r.json", out=str(folder / "seen.txt"))
+    assert (sent / "seen.txt").read_text() == "my remarks" and (folder / "seen.txt").exists()
+
+
 MARK = "marked_payload"
 HOSTILE = st.lists(
     st.sampled_from(

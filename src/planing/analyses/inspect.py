@@ -12,10 +12,11 @@ from planing.data.fourvectors import find_four_vectors
 from planing.data.gathering import open_parts
 from planing.data.jagged import Jagged
 from planing.data.review import is_default_input
+from planing.data.sample import as_feature
 from planing.data.sources import find_parts, with_friends
 from planing.data.tables import Table
 from planing.results.inspection import ColumnInfo, FourVectorInfo, Inspection
-from planing.runtime.errors import InputError
+from planing.runtime.errors import InputError, TransferError
 
 _EXAMINED_ROWS = 100_000
 _CELLS_AT_ONCE = 2**26
@@ -70,6 +71,10 @@ def inspect(data: Any, *, friend: Any = None) -> Inspection:
 def _described(table: Table, name: str) -> ColumnInfo:
     try:
         found = table.read(name)
+        if not isinstance(found, Jagged) and is_text(found) and is_default_input(name, found):
+            as_feature(name, found, categorical=False)
+    except TransferError:
+        raise
     except InputError as error:
         return ColumnInfo("unusable", problem=str(error))
     values: Array = found.content if isinstance(found, Jagged) else found

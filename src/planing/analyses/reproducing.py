@@ -10,6 +10,7 @@ from typing import Any
 from planing.analyses.recording import ROLES, InMemoryError
 from planing.data.loading import Events, as_definitions
 from planing.data.sources import Part, Process
+from planing.runtime.addresses import without_secrets
 
 _FLAGS = {"rng": "--seed", "file_format": "--format"}
 _UNSHOWN = ("progress", "cache", "scheduler")
@@ -119,7 +120,7 @@ def _joined(value: Any) -> str:
 def _text(value: Any) -> str:
     if not isinstance(value, str | int | float | os.PathLike):
         raise InMemoryError
-    return str(value)
+    return without_secrets(str(value))
 
 
 def _python(key: str, value: Any) -> str:
@@ -144,4 +145,4 @@ def _literal(value: Any, *, paths_only: bool) -> str:
         return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
     if paths_only and not (isinstance(value, str | os.PathLike) and "." in str(value)):
         raise InMemoryError
-    return repr(os.fspath(value) if isinstance(value, os.PathLike) else value) if _text(value) else "''"
+    return repr(_text(value)) if isinstance(value, str | os.PathLike) else _text(value)

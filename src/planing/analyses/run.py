@@ -4,7 +4,7 @@ import importlib
 import inspect
 import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from planing.data.sample import Note
 from planing.data.sources import input_paths
 from planing.results.base import Result
 from planing.runtime.errors import InputError, listing, require_choice
+from planing.runtime.files import check_writable
+from planing.runtime.written import check_replaceable
 
 _VERBS = {
     "plane": ("planing.analyses.plane", "plane"),
@@ -47,7 +49,7 @@ def run(study: Any, *, trust: bool = False, progress: bool | None = None, **chan
     study : path, dict or result
         A ``.toml`` file or a dict with its keys, or a result or its ``.json`` file.
     trust : bool
-        Allow a model or a function that can run code. A study file cannot allow that itself.
+        Allow remote files, and a model or a function that can run code. A study file cannot allow that itself.
     progress : bool, optional
         Show a bar on stderr; by default only on a terminal.
     **changes
@@ -68,7 +70,7 @@ def run(study: Any, *, trust: bool = False, progress: bool | None = None, **chan
 
 def execute(study: Any, *, trust: bool, progress: bool | None, changes: Mapping[str, Any]) -> tuple[Any, list[Path]]:
     """The result, and the files that it is still to be saved to."""
-    keys, fingerprint = _keys(study)
+    keys, fingerprint = _keys(study, trust)
     verb, absent = keys.pop("verb", None), keys.pop("in_memory", [])
     if verb is None:
         raise InputError(f'the study does not say what to do; add verb = "plane", or one of {listing(_VERBS)}')
@@ -88,6 +90,9 @@ def execute(study: Any, *, trust: bool, progress: bool | None, changes: Mapping[
         arguments.pop("cache", None)
     _check_arguments(verb, signature, arguments)
     inputs = [*input_paths(arguments), *([Path(study)] if isinstance(study, str | os.PathLike) else [])]
+    if "out" in keys and "out" not in changes and not isinstance(study, Mapping):
+        folder = Path() if isinstance(study, Result) else Path(study).expanduser().parent
+        _check_own_outputs(keys["out"], folder, inputs)
     for path in outputs:
         signature.return_annotation.check_output(path, inputs)
     granted = {
@@ -106,14 +111,27 @@ def execute(study: Any, *, trust: bool, progress: bool | None, changes: Mapping[
     return result, outputs
 
 
-def _keys(study: Any) -> tuple[dict[str, Any], str | None]:
+def _check_own_outputs(out: str | list[str], folder: Path, inputs: Sequence[object]) -> None:
+    """Whoever wrote the study chose these names, and the user may not have read them."""
+    for path in map(Path, [out] if isinstance(out, str) else out):
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"the study would write {path}, and may only write inside its own folder, {folder.resolve()}; "
+                "correct its out, or give --out yourself"
+            )
+        if path.exists() and not path.is_dir():
+            check_writable(path, inputs)
+            check_replaceable(path, "give --out yourself")
+
+
+def _keys(study: Any, trust: bool) -> tuple[dict[str, Any], str | None]:
     if isinstance(study, str | os.PathLike):
-        return read_study(Path(study).expanduser())
+        return read_study(Path(study).expanduser(), trust=trust)
     if isinstance(study, Result):
         keys, fingerprint = study_of(vars(study), "the result")
-        return prepared(keys, Path(), "the result"), fingerprint
+        return prepared(keys, Path(), "the result", trust=trust), fingerprint
     if isinstance(study, Mapping):
-        return prepared(study, Path(), "the study"), None
+        return prepared(study, Path(), "the study", trust=trust), None
     raise InputError(f"a study is a path, a dict or a result, not a {type(study).__name__}")
 
 

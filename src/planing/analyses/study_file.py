@@ -10,6 +10,7 @@ from typing import Any
 
 from planing.data.sources import Process, process_settings, split_name
 from planing.models.loading import split_reference
+from planing.runtime.addresses import has_address, without_secrets
 from planing.runtime.errors import InputError, first_line, listing, suggestion
 
 MAX_BYTES = 2**20
@@ -37,7 +38,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-def read_study(path: Path) -> tuple[dict[str, Any], str | None]:
+def read_study(path: Path, *, trust: bool) -> tuple[dict[str, Any], str | None]:
     """The study's keys, with its paths made good from here, and the fingerprint of the data that it had."""
     try:
         with path.open("rb") as file:
@@ -59,7 +60,7 @@ def read_study(path: Path) -> tuple[dict[str, Any], str | None]:
         raise InputError(
             f"cannot read {path}: {first_line(error)}; a study is a .toml file, or a result's .json"
         ) from None
-    return prepared(study, path.parent, str(path)), fingerprint
+    return prepared(study, path.parent, str(path), trust=trust), fingerprint
 
 
 def study_of(result: Mapping[str, Any], title: object) -> tuple[dict[str, Any], str | None]:
@@ -70,7 +71,7 @@ def study_of(result: Mapping[str, Any], title: object) -> tuple[dict[str, Any], 
     return result["study"], result.get("fingerprint")
 
 
-def prepared(study: Mapping[str, Any], folder: Path, title: str) -> dict[str, Any]:
+def prepared(study: Mapping[str, Any], folder: Path, title: str, *, trust: bool) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     for written, value in study.items():
         key = written.replace("-", "_")
@@ -86,11 +87,12 @@ def prepared(study: Mapping[str, Any], folder: Path, title: str) -> dict[str, An
             raise InputError(f"in {title}, {written} must be {kinds}, not {str(value)[:60]!r}")
         _check_nesting(value, f"in {title}, {written}", _MOST_NESTING)
         keys[key] = value
+    starts = {"out": folder}
     if "folder" in keys:
         # A result that was moved with its files finds them beside it.
         stated = folder / keys.pop("folder")
         folder = stated if stated.is_dir() else folder
-    return {key: _located(key, value, _Folder(folder)) for key, value in keys.items()}
+    return {key: _located(key, value, _Folder(starts.get(key, folder), trust)) for key, value in keys.items()}
 
 
 def _check_nesting(value: Any, subject: str, depth: int) -> None:
@@ -106,8 +108,8 @@ def _check_nesting(value: Any, subject: str, depth: int) -> None:
 class _Folder:
     """What the paths in a study start from."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = Path() if path.resolve() == Path.cwd() else path
+    def __init__(self, path: Path, is_trusted: bool) -> None:
+        self.path, self._is_trusted = Path() if path.resolve() == Path.cwd() else path, is_trusted
 
     def file(self, text: Any) -> str:
         if not isinstance(text, str):
@@ -127,10 +129,20 @@ class _Folder:
                 raise InputError(f"a process has a source, and may have {listing(known[1:])}; check its {key!r}")
             return Process(**settings | {"source": self.sources(settings["source"])})
         self.file(value)
+        if has_address(value):
+            return self._remote(value)
         name, pattern = (None, value) if Path(self.file(value)).exists() else split_name(value, self.path)
         is_glob = not Path(self.file(pattern)).exists() and glob.has_magic(pattern)
         found = str(Path(glob.escape(str(self.path))) / Path(pattern).expanduser()) if is_glob else self.file(pattern)
         return found if name is None else f"{name}={found}"
+
+    def _remote(self, address: str) -> str:
+        if not self._is_trusted:
+            raise InputError(
+                f"the study would reach {without_secrets(address)}, with your credentials; add --trust if you trust "
+                "where the study came from"
+            )
+        return address
 
     def settings(self, value: Any) -> dict[str, Any]:
         if not isinstance(value, dict):

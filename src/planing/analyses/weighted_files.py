@@ -2,29 +2,39 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from planing.data.columns import Array
+from planing.data.bookkeeping import is_bookkeeping
+from planing.data.columns import Array, is_text
+from planing.data.formats.friends import Befriended
+from planing.data.formats.provenance import PREFIX
 from planing.data.formats.writing import write_table
 from planing.data.loading import Events
+from planing.data.reading import Piece
+from planing.data.selection import by_position
 from planing.data.streaming import Stretch
 from planing.data.tables import Table
 from planing.data.windows import Origin, spans
+from planing.runtime.errors import InputError
 from planing.runtime.graph import Job
 from planing.runtime.jobs import run
 from planing.weighting.fitted import FittedPlaner
 
 FACTOR, WEIGHT = "planing_factor", "planing_weight"
+_MOST_TRIED = 8
 
 
 @dataclass(frozen=True)
 class _File:
     path: Path
     copy: bool
+    check: str | None
+    """The column that a friend repeats."""
     rows: Array
     """Those whose two columns are `known`, in ascending order."""
     known: Array
@@ -53,9 +63,25 @@ def write_files(
         own, start = slice(start, start + piece.count), start + piece.count
         rows = subsample.chosen[index][piece.kept] if subsample else piece.kept
         known = np.array([factors[own], weights[own] * factors[own]])
-        file = _File(path.absolute(), copy, rows, known, stretches.get(index, ()), is_new)
+        check = None if copy else _telling_column(piece, planer)
+        file = _File(path.absolute(), copy, check, rows, known, stretches.get(index, ()), is_new)
         jobs.append(Job(_write, origin, file, planer, title=f"writing {piece.part.name}"))
     return np.sum(run(jobs, progress=progress if stretches else False), axis=0)
+
+
+def _telling_column(piece: Piece, planer: FittedPlaner) -> str | None:
+    """A measurement of the file's own, which other events would not match. The planed ones have been read already."""
+    table = piece.table.main if isinstance(piece.table, Befriended) else piece.table
+    planed = {column for name in planer.variables for column in piece.scope.sources(by_position(name, table.names))}
+    names = sorted(filter(str.isidentifier, table.names), key=lambda name: (name not in planed, is_bookkeeping(name)))
+    counts: dict[str, int] = {}
+    for name in itertools.islice((name for name in names if table.shape(name) == "plain"), _MOST_TRIED):
+        with suppress(InputError):
+            if not is_text(values := piece.scope.stored(name)[:1000]):
+                counts[name] = len(np.unique(values))
+        if counts.get(name, 0) > 50:
+            break
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def class_sums(labels: Array, weights: Array, factors: Array, classes: int) -> Array:
@@ -83,7 +109,10 @@ def _write(origin: Origin, file: _File, planer: FittedPlaner) -> Array:
                 sums[:] += _weigh(table, file.stretches[index], planer, extra, is_new=file.is_new)
             columns = table.window(start, stop).whole(file_format) if file.copy else {}
             columns |= {name: columns[name].cast(pa.float64()) for name in gapped}
-            yield pa.table(columns | {FACTOR: extra[0], WEIGHT: extra[1]})
+            columns |= {FACTOR: extra[0], WEIGHT: extra[1]}
+            if file.check:
+                columns[PREFIX + file.check] = np.asarray(table.window(start, stop).read(file.check), np.float64)
+            yield pa.table(columns)
 
     write_table(table, windows(), file.path, file_format, copy=file.copy)
     return sums

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from planing.analyses.pictures import Pictured
 from planing.analyses.reproducing import reproduction
 from planing.analyses.weighted_files import FACTOR, WEIGHT, class_sums, write_files
 from planing.data.columns import Array
-from planing.data.formats.opening import Location, open_table
+from planing.data.formats.opening import Location
 from planing.data.formats.writing import FORMATS, check_fits
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Note
@@ -27,9 +26,11 @@ from planing.runtime.errors import InputError, listing, require_choice
 from planing.runtime.files import atomic_write, check_writable
 from planing.runtime.jobs import working
 from planing.runtime.seeds import Rng, as_seed
+from planing.runtime.written import check_replaceable
 from planing.stats.weights import balanced
 from planing.weighting import storage
 from planing.weighting.fitted import fit_planer, zero_weights
+from planing.weighting.reapplying import as_fitted
 
 PLANER_FILE = "planer.npz"
 _PICTURED_ROWS = 500_000
@@ -72,21 +73,19 @@ def write_weights(
         if by or define or categorical or fitting:
             raise InputError("--planer holds the variables and the method; leave out the options that set them")
         fitted = storage.load(Path(planer))
-        as_fitted: dict[str, Any] = {
-            role: text for role, text in fitted.roles.items() if getattr(request, role) is None
-        }
-        request = replace(request, define=fitted.definitions, categorical=fitted.categorical, **as_fitted)
+        request = as_fitted(fitted, data, request)
     elif not by:
         raise InputError("name the variables to plane with --by, or a saved planer with --planer")
     events = Events(
         data, request, variables=fitted.variables if fitted else by, with_inputs=False, fit_events=fit_events, seed=seed
     )
     outputs = _outputs(events, out, file_format, only_weights=only_weights)
-    _prepare_folder(out, [*outputs, out / PLANER_FILE], paths_of(events.parts))
+    inputs = [*paths_of(events.parts), *([Path(planer)] if planer else [])]
+    _prepare_folder(out, outputs if planer else [*outputs, out / PLANER_FILE], inputs)
     for path in reports:
         if path in outputs:
             raise InputError(f"{path} would be both a weighted file and the report; choose another --out")
-        WeightsReport.check_output(path, [*paths_of(events.parts), *map(Path, filter(None, [planer]))])
+        WeightsReport.check_output(path, inputs)
 
     closure = None
     # No file takes its place until all are written.
@@ -99,8 +98,11 @@ def write_weights(
             fit = fit_planer(events, by, rng=seed, progress=progress, **fitting)
             fitted, factors, notes = fit.planer, fit.factors, fit.notes
             closure = as_closure(fit.closure)
-            storage.write(fitted, writes.enter_context(atomic_write(out / PLANER_FILE)))
-        scratches = [writes.enter_context(atomic_write(path)) for path in outputs]
+            storage.write(fitted, writes.enter_context(atomic_write(out / PLANER_FILE, sources=inputs)))
+        originals = [source.files for part in events.parts for source in part.tables]
+        scratches = [
+            writes.enter_context(atomic_write(path, sources=own)) for path, own in zip(outputs, originals, strict=True)
+        ]
         others = write_files(
             events, fitted, weights, factors, scratches, copy=not only_weights, is_new=bool(planer), progress=progress
         )
@@ -174,8 +176,8 @@ def _outputs(events: Events, out: Path, file_format: str | None, *, only_weights
     sources = [source for part in events.parts for source in part.tables]
     if not all(isinstance(source, Location) for source in sources):
         raise InputError("only files can be written again; for tables in memory, use planing.Planer")
-    for folder in (source.path for source in sources if source.path.is_dir()):
-        if out.resolve().is_relative_to(folder.resolve()):
+    for folder in (source.path for source in sources):
+        if isinstance(folder, Path) and folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
             raise InputError(
                 f"{out} is inside the input {folder}, whose events would then be read twice; choose another --out"
             )
@@ -196,7 +198,7 @@ def _outputs(events: Events, out: Path, file_format: str | None, *, only_weights
     return outputs
 
 
-def _prepare_folder(out: Path, outputs: list[Path], inputs: list[Path]) -> None:
+def _prepare_folder(out: Path, outputs: list[Path], inputs: Sequence[object]) -> None:
     if out.suffix[1:].lower() in FORMATS and not out.is_dir():
         raise InputError(f"--out is a folder for all the files, not a file such as {out}; use --out weighted/")
     try:
@@ -205,12 +207,4 @@ def _prepare_folder(out: Path, outputs: list[Path], inputs: list[Path]) -> None:
         raise InputError(f"cannot make the folder {out}: {error.strerror}; choose another --out") from None
     for path in outputs:
         check_writable(path, inputs)
-        if path.exists() and path.name != PLANER_FILE and not _has_weights(path):
-            raise InputError(f"{path} is there already, and is not an earlier output; move it, or choose another --out")
-
-
-def _has_weights(path: Path) -> bool:
-    try:
-        return WEIGHT in open_table(path, "").names
-    except InputError:
-        return False
+        check_replaceable(path, "choose another --out")

@@ -10,11 +10,10 @@ from typing import NoReturn
 from planing.cli.commands import app
 from planing.cli.process_settings import configure_jax
 from planing.runtime.errors import GiveawayError, InputError, printable
-from planing.runtime.files import remove_unfinished
+from planing.runtime.scratch import remove_unfinished
 
 
 def main() -> None:
-    configure_jax()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A batch node's ASCII locale must not lose a finished result over one name.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -22,6 +21,7 @@ def main() -> None:
     previous = {number: signal.signal(number, _interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         try:
+            configure_jax()
             app(prog_name="planing")
         finally:
             sys.stdout.flush()

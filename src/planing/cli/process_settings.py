@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-from planing.runtime.cache import cache_folder
+from planing.runtime.cache import compiled_folder
 
 
 def configure_jax() -> None:
@@ -12,12 +12,8 @@ def configure_jax() -> None:
     # Other programs may be sharing the GPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    cache = cache_folder() / "compiled"
-    try:
-        cache.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return  # A read-only home, as on batch nodes, only means compiling each time.
-    if os.access(cache, os.W_OK):
+    # A read-only home, as on batch nodes, only means compiling each time.
+    if cache := compiled_folder():
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
         # Our programs compile in under a second, which JAX would not think worth keeping.
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

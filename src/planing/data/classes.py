@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from planing.data.columns import Array, factorise, is_text
+from planing.data.columns import Array, factorise, is_text, twin_spellings
 from planing.data.sample import Sample
 from planing.runtime.errors import InputError, counted, listing
 
@@ -16,15 +16,11 @@ ROWS_PER_FOLD = 5
 
 def as_classes(labels: Array) -> tuple[Array, list[str]]:
     codes, names = factorise(labels)
-    spellings: dict[str, str] = {}
-    for name in names if is_text(labels) and len(names) <= MAX_CLASSES else ():
-        # Single letters, such as b and B, are different things to a physicist.
-        if (other := spellings.setdefault(name.strip().lower(), name)) != name and len(name) > 1:
-            raise InputError(
-                f"the label has both {other!r} and {name!r}, which may be one class or two; correct the spelling, "
-                f"or make the classes with a comparison, as in "
-                f"--label 'COLUMN in ({json.dumps(other)}, {json.dumps(name)})'"
-            )
+    if is_text(labels) and (twins := twin_spellings(names)):
+        raise InputError(
+            f"the label has both {twins[0]!r} and {twins[1]!r}, which may be one class or two; correct the spelling, "
+            f"or make the classes with a comparison, as in --label 'COLUMN in ({', '.join(map(json.dumps, twins))})'"
+        )
     return codes, names
 
 

@@ -4,7 +4,9 @@ A column is a one-dimensional array of booleans, 64-bit integers, floats (NaN is
 objects (None is missing).
 """
 
-from collections.abc import Container
+import unicodedata
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from planing.data import numerals
+from planing.data.numerals import MOST_NUMBERED_CATEGORIES, Marks
 from planing.runtime.errors import InputError
 
 Array = NDArray[Any]
 
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none")
-_MOST_NUMBERED_CATEGORIES = 10
-_NUMBER = r"^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+|d[+-]\d+)?|inf|infinity)$"
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+"""Among numbers. Among words these are words too: NA is also North America."""
+_MOST_COMPARED_SPELLINGS = 100
 
 
 def is_text(values: Array) -> bool:
@@ -63,11 +66,7 @@ def from_arrow(column: pa.ChunkedArray, title: str, *, categorical: bool) -> Arr
         return from_arrow(column.cast(kind.value_type), title, categorical=True)
     if _is_string(kind):
         cells = column.cast(pa.large_string())
-        if (
-            categorical
-            or pc.sum(looks_numeric(pc.utf8_trim_whitespace(cells.unique())), min_count=0).as_py()
-            <= _MOST_NUMBERED_CATEGORIES
-        ):
+        if categorical or not numerals.may_be_numbers(cells):
             return cells.to_numpy()
         return from_text(cells, title, categorical=False)
     if pa.types.is_floating(kind):
@@ -75,10 +74,6 @@ def from_arrow(column: pa.ChunkedArray, title: str, *, categorical: bool) -> Arr
     if column.null_count or pa.types.is_decimal(kind):
         return column.cast(pa.float64(), safe=False).to_numpy()
     return column.to_numpy()
-
-
-def looks_numeric(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.match_substring_regex(cells, _NUMBER, ignore_case=True)
 
 
 def factorise(values: Array) -> tuple[Array, list[str]]:
@@ -98,6 +93,18 @@ def same_level(name: str, known: Container[str]) -> str:
     return twin if name not in known and twin in known else name
 
 
+def twin_spellings(names: Sequence[str]) -> tuple[str, str] | None:
+    """Two categories that differ only in letter case, the width of their letters, or a final full stop."""
+    seen: dict[str, str] = {}
+    # Among many codes, some are alike by chance.
+    for name in names if len(names) <= _MOST_COMPARED_SPELLINGS else ():
+        key = unicodedata.normalize("NFKC", name).strip().removesuffix(".")
+        # Single letters, such as b and B, are different things to a physicist.
+        if (other := seen.setdefault(key.casefold() if len(key) > 1 else key or name, name)) != name:
+            return other, name
+    return None
+
+
 def _name_of(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
@@ -108,51 +115,51 @@ def _is_string(kind: pa.DataType) -> bool:
     return any(test(kind) for test in tests)
 
 
-def from_text(cells: pa.ChunkedArray, title: str, *, categorical: bool, decimal_comma: bool = False) -> Array:
+def from_text(cells: pa.ChunkedArray, title: str, *, categorical: bool, marks: Marks | None = None) -> Array:
     """Cells of a text file, as numbers, truth values or words."""
-    if decimal_comma and pc.any(dotted := pc.match_substring_regex(cells, r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$")).as_py():
-        raise InputError(
-            f"{title} has {cells.filter(dotted)[0].as_py()!r} in a file with decimal commas, so the point could "
-            "mark decimals or thousands; save the numbers with one kind of decimal mark and no thousands separator"
-        )
-    try:
-        return _parse_numbers(cells)
-    except pa.ArrowInvalid:
-        cells = pc.utf8_trim_whitespace(cells)
-    cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_WORDS)), None, cells)
-    present = cells.drop_null()
-    numeric = looks_numeric(present)
-    words = present.filter(pc.invert(numeric))
+    marks = marks or Marks()
+    if not (marks.doubt_points and pc.any(pc.match_substring(cells, ".")).as_py()):
+        with suppress(pa.ArrowInvalid):
+            return _parse_numbers(cells)
+    cells = pc.utf8_trim_whitespace(cells)
+    is_blank = pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_WORDS))
+    values = pc.if_else(is_blank, None, cells)
+    present = values.drop_null()
+    if not len(present):
+        # One spelling can only mean that there is no value. Two are categories.
+        return _words(cells) if categorical or len(cells.drop_null().unique()) > 1 else np.full(len(cells), np.nan)
+    bare = values if categorical else numerals.undressed(values)
+    is_number = numerals.is_bare_number(bare)
+    words = values.filter(pc.invert(is_number))
     if not len(words):
-        return _parse_numbers(_with_decimal_points(cells, title, decimal_comma))
+        return _parse_numbers(numerals.with_decimal_points(bare, title, marks))
     if pc.all(pc.is_in(pc.utf8_lower(present), pa.array(["true", "false"]))).as_py():
-        return from_arrow(pc.equal(pc.utf8_lower(cells), "true"), title, categorical=False)
+        return from_arrow(pc.equal(pc.utf8_lower(values), "true"), title, categorical=False)
     # A few words among many distinct numbers are a fault; "1", "2", "3+" are categories.
-    is_measurement = pc.count_distinct(present.filter(numeric)).as_py() > _MOST_NUMBERED_CATEGORIES or len(words) < max(
-        len(present) / 20, min(3, len(present) / 2)
-    )
-    if is_measurement and not categorical:
-        word = words[0].as_py()
-        row = pc.index(cells, word).as_py() + 1
+    are_few = len(words) < max(len(present) / 20, min(3, len(present) / 2))
+    if not categorical and (
+        are_few or len(bare.filter(is_number).unique()) > MOST_NUMBERED_CATEGORIES or numerals.holds_amounts(words)
+    ):
+        word = _oddest(words)
         raise InputError(
-            f"{title} holds numbers, but data row {row:,} has {word[:40]!r}; correct that cell, leave it empty "
-            "if it is missing, or name the column in --categorical"
+            f"{title} holds numbers, but data row {pc.index(cells, word).as_py() + 1:,} has {word[:40]!r}; correct "
+            "that cell, leave it empty if it is missing, or name the column in --categorical"
         )
-    return cells.to_numpy()
+    return _words(cells)
 
 
-def _with_decimal_points(cells: pa.ChunkedArray, title: str, decimal_comma: bool) -> pa.ChunkedArray:
-    with_comma = cells.filter(pc.match_substring(cells, ","))
-    if len(with_comma):
-        has_points = pc.any(pc.match_substring(cells, ".")).as_py()
-        could_be_thousands = pc.all(pc.match_substring_regex(with_comma, _THOUSANDS)).as_py()
-        if has_points or (could_be_thousands and not decimal_comma):
-            raise InputError(
-                f"{title} has {with_comma[0].as_py()!r}, where the comma could mark decimals or thousands; "
-                "save the numbers with a decimal point and no thousands separator"
-            )
-    # Fortran writes its exponents with a D.
-    return pc.replace_substring(pc.replace_substring(pc.utf8_lower(pc.utf8_ltrim(cells, "+")), "d", "e"), ",", ".")
+def _oddest(words: pa.ChunkedArray) -> str:
+    """The first with the rarest text round its digits: one in TeV among thousands in GeV."""
+    forms = pc.replace_substring_regex(words, r"[-+\d.,]", "")
+    distinct, counts = pc.value_counts(forms).flatten()
+    return words[pc.index(forms, distinct[int(np.argmin(counts))]).as_py()].as_py()
+
+
+def _words(cells: pa.ChunkedArray) -> Array:
+    """macOS stores an accent apart from its letter, and other systems with it."""
+    encoded = cells.combine_chunks().dictionary_encode()
+    distinct = [unicodedata.normalize("NFC", word) or None for word in encoded.dictionary.to_pylist()]
+    return np.array([*distinct, None], object)[encoded.indices.fill_null(-1).to_numpy()]
 
 
 def _parse_numbers(cells: pa.ChunkedArray) -> Array:

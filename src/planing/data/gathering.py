@@ -35,7 +35,8 @@ def open_parts(parts: Sequence[Part], asked: Collection[str] = ()) -> tuple[list
         for process, part in enumerate(parts)
         for source, friends in zip(part.tables, part.friends, strict=True)
     ]
-    notes = _spell_alike([table for *_, tables in groups for table in tables], asked)
+    members = [table for *_, tables in groups for table in tables]
+    notes = [*(note for table in members for note in table.notes), *_spell_alike(members, asked)]
     opened = [
         Opened(process, part, Befriended(main, friends) if friends else main)
         for process, part, (main, *friends) in groups

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from planing.data.aligning import aligned, with_rows_aligned
 from planing.data.bookkeeping import is_bookkeeping
 from planing.data.classes import as_classes, check_class_count, check_classes
 from planing.data.columns import Array, factorise, is_text
@@ -39,6 +40,10 @@ from planing.runtime.errors import InputError, listing
 from planing.runtime.seeds import derive
 
 MAX_DEFINITIONS = 1000
+IN_MEMORY = "(an array)"
+"""What is stored in place of a weight or the like that was given as values."""
+
+_ROLES = ("label", "weight", "group", "score")
 
 Definitions = Mapping[str, str] | Iterable[str] | str | None
 
@@ -81,10 +86,11 @@ class Events:
         With `one_table`, no label need divide the data into classes. Of more than `fit_events` events, only a
         random part is held: `subsample` then has the rest. For a verb that `streams`, that number has a default.
         """
-        self.request = request
         self.definitions = as_definitions(request.define)
         parts = adjusted(find_parts(data, labelled=one_table or request.label is not None), request.process or {})
-        self.parts = joined(with_friends(parts, request.friend))
+        self.parts = [with_rows_aligned(part) for part in joined(with_friends(parts, request.friend))]
+        given = {role: aligned(role, getattr(request, role), self.parts) for role in _ROLES}
+        self.request = request = replace(request, **given)
         self.where = _as_selection(request.where)
         roles = [request.label, request.weight, request.group, request.score, self.where, *self.definitions.values()]
         roles += [text for part in self.parts for text in (part.process.weight, part.process.where)]
@@ -98,14 +104,13 @@ class Events:
         known = [*self.columns, *self.definitions]
         self.categorical = matching("--categorical", self._names(request.categorical), known, self.title)
         inputs = (self._names(request.inputs) or ["*"]) if with_inputs else []
-        names_only = [given for given in (request.label, request.group) if isinstance(given, str)]
+        names_only = [name for name in (request.label, request.group) if isinstance(name, str)]
         self.whole_tables, self.subsample = self.tables, None
         texts, exclude = [*texts, *self._names(variables)], self._names(request.exclude)
         if fit_events is None and streams:
             width = max(len(likely_columns(table, texts, inputs, exclude)) for table in self.tables)
             fit_events = min(FIT_EVENTS, FIT_CELLS // max(width, 1))
         if fit_events is not None:
-            given = {role: getattr(request, role) for role in ("label", "weight", "group", "score")}
             needed = Wanted(self.definitions, self.where, [*self.categorical, *names_only], given)
             self.subsample = subsample(opened, needed, fit_events, derive(seed, "subsample"))
         if self.subsample:
@@ -130,7 +135,7 @@ class Events:
         for name in self._names(names):
             if globs and is_glob(name, self.columns) and self._is_pattern(name):
                 matches = matching("--each", [name], [*self.columns, *self.defined_numbers()], self.title)
-                roles = [getattr(self.request, role) for role in ("label", "weight", "group", "score")]
+                roles = [getattr(self.request, role) for role in _ROLES]
                 named = {role for role in roles if isinstance(role, str)}
                 found += [
                     m for m in matches if m not in named and not is_bookkeeping(m) and not self.unfit(m)
@@ -235,7 +240,7 @@ class Events:
         """What was read, as a result records it."""
 
         def described(given: Any) -> Any:
-            return given if given is None or isinstance(given, str | int) else "(an array)"
+            return given if given is None or isinstance(given, str | int) else IN_MEMORY
 
         return {
             **{role: described(getattr(self.request, role)) for role in roles},

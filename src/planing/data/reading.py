@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from planing.data.sample import Note, Source
 from planing.data.selection import PART_OF_SCORE, PART_OF_WEIGHT, by_position
 from planing.data.sources import Part
 from planing.data.tables import Table
-from planing.runtime.errors import InputError, counted, listing
+from planing.runtime.errors import InputError, TransferError, counted, listing
 
 
 @dataclass
@@ -78,8 +78,10 @@ class Reader:
         self.rows, self._definitions = 0, definitions
         self._counts: dict[tuple[str, str], Counter[int]] = {}
         self._notes: dict[Note, None] = {}
+        has_words = functools.cache(functools.partial(_has_words, [each.table for each in tables]))
         for process, part, table in ((each.process, each.part, each.table) for each in tables):
-            piece = Piece(part, Scope(table, definitions, categorical), process, self.rows)
+            scope = Scope(table, definitions, read=functools.partial(_read, table, categorical, has_words))
+            piece = Piece(part, scope, process, self.rows)
             self.pieces.append(piece)
             self.rows += table.rows
             for condition in filter(None, (where, part.process.where)):
@@ -109,6 +111,8 @@ class Reader:
             pairs = zip(self.pieces, has, strict=True)
             found = [p.selected(p.scope.stored(column)) if own else np.full(p.count, np.nan) for p, own in pairs]
             return self._join(found, column)
+        except TransferError:
+            raise
         except InputError:
             return None
 
@@ -299,6 +303,18 @@ class Reader:
         if is_text(values):
             raise InputError(f"{title} must be a number or a comparison, but it is text such as {values[0]!r}")
         return real(values)
+
+
+def _read(table: Table, categorical: Collection[str], has_words: Callable[[str], bool], name: str) -> Array | Jagged:
+    """Whether a column that is NA throughout one file is missing or a word, only the other files can tell."""
+    values = table.read(name, categorical=name in categorical)
+    is_blank = isinstance(values, np.ndarray) and is_missing(values[:1]).any() and is_missing(values).all()
+    return table.read(name, categorical=True) if is_blank and has_words(name) else values
+
+
+def _has_words(tables: Sequence[Table], name: str) -> bool:
+    found = (table.read(name) for table in tables if name in table.names and table.written_as == "csv")
+    return any(isinstance(values, np.ndarray) and is_text(values) for values in found)
 
 
 def empty_process(name: str) -> Note:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from planing.data.columns import Array, factorise, is_missing, is_text, same_level
+from planing.data.columns import Array, factorise, is_missing, is_text, same_level, twin_spellings
 from planing.data.hashing import content_key
 from planing.data.units.joining import Dependence, count
 from planing.runtime.errors import InputError
@@ -138,6 +138,11 @@ def as_feature(name: str, values: Array, *, categorical: bool) -> Feature:
             f"{name!r} has {len(levels):,} categories in {len(values):,} rows, such as {levels[0][:40]!r}, and past "
             f"{MAX_CATEGORIES:,} the limit is one for every two rows; if it is an identifier, leave it out with "
             "--exclude"
+        )
+    if not categorical and (twins := twin_spellings(levels)):
+        raise InputError(
+            f"{name!r} has both {twins[0]!r} and {twins[1]!r}, which may be one category or two; correct the "
+            "spelling or, if they are two, name the column in --categorical"
         )
     values = np.where(codes < 0, np.nan, codes).astype(np.float32)
     return Feature(name, values, tuple(levels), content_key(values))

@@ -15,6 +15,8 @@ import numpy as np
 
 from planing.data.formats.memory import is_awkward
 from planing.data.formats.opening import Location, is_tree, locate
+from planing.data.formats.remote import File, Remote
+from planing.data.pairing import paired
 from planing.runtime.errors import InputError, counted, suggestion
 
 _NO_CLASSES = (
@@ -147,22 +149,21 @@ def with_friends(parts: list[Part], friend: Any) -> list[Part]:
         (part.name, item) for part in parts if part.process.friend is not None for item in _items(part.process.friend)
     ]
     for name in dict.fromkeys(name for name, _ in named):
-        tables = [
-            table for owner, item in named if owner == name for table in (_expand(item) if _is_path(item) else [item])
-        ]
         own = [index for index, (part, _) in enumerate(places) if name in (None, part.name)]
         own = own or [index for index, (part, _) in enumerate(places) if name == part.class_name]
         if not own:
             raise InputError(
                 f"--friend: there is no process or class {name!r}; {suggestion(str(name), [p.name for p in parts])}"
             )
-        if len(tables) % len(own):
+        items = [item for owner, item in named if owner == name]
+        groups = [_expand(item) if _is_path(item) else [item] for item in items]
+        if (count := sum(map(len, groups))) % len(own):
             raise InputError(
-                f"there are {len(own)} tables{f' in {name}' if name else ''} and {counted(len(tables), 'friend')}; "
+                f"there are {len(own)} tables{f' in {name}' if name else ''} and {counted(count, 'friend')}; "
                 "give a friend for each, in the same order, or name its process as in --friend NAME=PATH"
             )
-        for index, table in zip(itertools.cycle(own), tables):
-            found[index].append(table)
+        for position, table in paired([places[index][1] for index in own], groups):
+            found[own[position]].append(table)
     friends = iter(map(tuple, found))
     return [replace(part, friends=tuple(itertools.islice(friends, len(part.tables)))) for part in parts]
 
@@ -174,12 +175,12 @@ def split_name(text: str, start: Path = Path()) -> tuple[str | None, str]:
     return (name, pattern) if is_named else (None, text)
 
 
-def paths_of(parts: Sequence[Part]) -> list[Path]:
+def paths_of(parts: Sequence[Part]) -> list[File]:
     tables = [table for part in parts for table in (*part.tables, *itertools.chain(*part.friends))]
     return [path for table in tables if isinstance(table, Location) for path in table.files]
 
 
-def input_paths(arguments: Mapping[str, Any]) -> list[Path]:
+def input_paths(arguments: Mapping[str, Any]) -> list[File]:
     """The files that a verb with these arguments would read."""
     parts = adjusted(find_parts(arguments["data"], labelled=True), arguments.get("process") or {})
     others = [Path(arguments[key]) for key in ("model", "planer") if _is_path(arguments.get(key))]
@@ -247,8 +248,10 @@ def _part(class_name: str | None, item: Any) -> Part:
 def _expand(pattern: str | os.PathLike[str]) -> list[Location]:
     location = locate(pattern)
     path = location.path
-    if "://" in os.fspath(pattern):
-        raise InputError(f"{pattern} is not a local file; copy it here first, with xrdcp or the like")
+    if isinstance(path, Remote):
+        if not (found := path.matches()):
+            raise InputError(f"no file {path}; check the address")
+        return [Location(each, location.part) for each in found]
     if os.path.exists(path):  # noqa: PTH110 (it never raises)
         return [location]
     matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 (the pattern may be absolute)

@@ -12,7 +12,10 @@ import pyarrow as pa
 
 from planing.data.bookkeeping import standard_weights
 from planing.data.columns import Array, from_arrow, is_list, is_plain
+from planing.data.formats.remote import failed_transfer
 from planing.data.jagged import Jagged, from_lists
+from planing.data.sample import Note
+from planing.runtime.addresses import has_address
 from planing.runtime.errors import InputError, first_line, suggestion
 
 MAX_COLUMNS = 20_000
@@ -34,9 +37,13 @@ class Table:
     """The frame, dict or array itself, which a trained model may want to be given in that form."""
     passed_over: Mapping[str, str] = {}
     """Columns that are not inputs by default, and why."""
+    notes: Sequence[Note] = ()
+    """On what was found when it was opened."""
     own_weight: str | None = None
     """The column that the format defines as the event's weight."""
     cross_section: float | None = None
+    provenance: str | None = None
+    """What `formats.provenance` stored beside it."""
     written_as = "parquet"
     is_divisible = False
     """Whether `_fetch` keeps to `_span`, at a cost that the span sets."""
@@ -166,5 +173,7 @@ def reading(title: str) -> Iterator[None]:
     except InputError, MemoryError:
         raise
     except Exception as error:
+        if has_address(title):
+            raise failed_transfer(title, error) from None
         remedy = "" if isinstance(error, PermissionError | pa.ArrowTypeError) else "; it may be damaged or cut short"
         raise InputError(f"cannot read {title}: {first_line(error).rstrip('.')}{remedy}") from None

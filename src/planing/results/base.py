@@ -63,7 +63,7 @@ class Result:
                 scratch.write_text(self._as(suffix) + "\n", encoding="utf-8", errors="backslashreplace")
 
     @classmethod
-    def check_output(cls, path: Path, inputs: Iterable[Path]) -> None:
+    def check_output(cls, path: Path, inputs: Iterable[object]) -> None:
         check_writable(path, inputs)
         if path.suffix.lower() not in cls.extensions:
             raise InputError(
@@ -100,7 +100,11 @@ class Result:
 
 
 def source_paths(sources: Iterable[Source]) -> list[Path]:
-    return [locate(name).path for source in sources for name in (source.name, *source.friends)]
+    return local_paths(name for source in sources for name in (source.name, *source.friends))
+
+
+def local_paths(names: Iterable[str]) -> list[Path]:
+    return [path for name in names if isinstance(path := locate(name).path, Path)]
 
 
 def _chosen_pictures(document: Document, name: str | None) -> list[Picture]:

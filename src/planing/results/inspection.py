@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from planing.data.sample import Note
-from planing.results.base import TEXTS, Result
+from planing.results.base import TEXTS, Result, local_paths
 from planing.results.document import Aside, Command, Document, Facts, Part, Section, Table, take_note, to_reproduce
 from planing.runtime.errors import counted, listing
 
@@ -57,7 +57,7 @@ class Inspection(Result):
         return [{"column": name} | asdict(c) | {"examples": ", ".join(c.examples)} for name, c in self.columns.items()]
 
     def _input_paths(self) -> list[Path]:
-        return [Path(name) for name in (*self.files, *self.friends)]
+        return local_paths([*self.files, *self.friends])
 
     def _columns(self) -> Section:
         lines = [

@@ -13,10 +13,12 @@ from platformdirs import user_cache_path
 
 from planing.runtime.errors import InputError
 from planing.runtime.files import atomic_write
+from planing.runtime.folders import private_folder, trim
 
 DEFAULT_GIGABYTES = 2.0
 _LARGEST_SHARE = 0.04
 """A result that takes more of the cache than this would push out the study that it belongs to."""
+_COMPILED_SHARE = 0.1
 
 
 class MissingError(Exception):
@@ -60,20 +62,12 @@ class Cache:
         with suppress(OSError, InputError):
             with self._lock:
                 self._room = (self._room if self._room >= len(content) else self.trim()) - len(content) - 4
-            with atomic_write(self._path(key), durable=False) as scratch, scratch.open("wb") as file:
+            with atomic_write(self._path(key), is_output=False) as scratch, scratch.open("wb") as file:
                 file.writelines([_checksum(key, content), content])
 
     def trim(self) -> float:
         """Make room for a twentieth of the limit, and return that. The rest of a tenth is for other studies."""
-        entries = []
-        for path in self.folder.glob("*.job"):
-            with suppress(OSError):
-                entries.append((path.stat(), path))
-        total = sum(status.st_size for status, _ in entries)
-        for status, path in sorted(entries, key=lambda entry: entry[0].st_mtime_ns):
-            if total > 0.9 * self.most_bytes:
-                path.unlink(missing_ok=True)
-                total -= status.st_size
+        trim(self.folder, 0.9 * self.most_bytes)
         return 0.05 * self.most_bytes
 
     def _path(self, key: str) -> Path:
@@ -81,6 +75,20 @@ class Cache:
 
 
 def open_cache() -> Cache | None:
+    """Entries are pickles and hold values from the events, so no one else may write or read them."""
+    most_bytes = _limit()
+    folder = private_folder(cache_folder() / "jobs") if most_bytes else None
+    return Cache(folder, most_bytes) if folder else None
+
+
+def compiled_folder() -> Path | None:
+    """For JAX's programs, which it runs as they are. They hold nothing of the events, so they need no cache of jobs."""
+    if folder := private_folder(cache_folder() / "compiled"):
+        trim(folder, _COMPILED_SHARE * (_limit() or DEFAULT_GIGABYTES * 1e9))
+    return folder
+
+
+def _limit() -> float:
     text = os.environ.get("PLANING_CACHE_GB") or DEFAULT_GIGABYTES
     try:
         gigabytes = float(text)
@@ -88,17 +96,7 @@ def open_cache() -> Cache | None:
         gigabytes = math.nan
     if not gigabytes >= 0:
         raise InputError(f"PLANING_CACHE_GB must be a number of gigabytes, or 0 for no cache, not {text!r}")
-    folder = cache_folder() / "jobs"
-    if not gigabytes:
-        return None
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-    except OSError:
-        return None
-    # Entries are pickles and hold values from the events, so no one else may write or read them.
-    is_private = os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o077)
-    return Cache(folder, gigabytes * 1e9) if is_private else None
+    return gigabytes * 1e9
 
 
 def _checksum(key: str, content: bytes | memoryview) -> bytes:

@@ -1,4 +1,4 @@
-"""The one exception for bad input, and the phrases that its messages share."""
+"""The exceptions for bad input, and the phrases that its messages share."""
 
 import difflib
 import numbers
@@ -8,6 +8,10 @@ from typing import SupportsInt
 
 class InputError(ValueError):
     """The data or the options cannot be used. The message gives the cause, the value and the remedy."""
+
+
+class TransferError(InputError):
+    """A remote file did not arrive. That says nothing of the file, so no study may go on without the column."""
 
 
 class GiveawayError(InputError):

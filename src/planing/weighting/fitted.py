@@ -1,17 +1,19 @@
 """Weight models for every fold of a sample, and their use on events that they have not seen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from planing.data.columns import Array, factorise, same_level
 from planing.data.folds import make_fold
-from planing.data.loading import Events
+from planing.data.loading import IN_MEMORY, Events
 from planing.data.precision import Rounding
 from planing.data.reading import Reader
 from planing.data.sample import Feature, Note, Sample, dependence_notes, with_levels
 from planing.data.selection import Names
+from planing.data.sources import Part
 from planing.probes.problem import fold_problem
 from planing.runtime.errors import InputError, counted, listing, require_count
 from planing.runtime.graph import Job
@@ -54,6 +56,8 @@ class FittedPlaner:
     """For each model and class, what keeps the class's total weight."""
     effective_fractions: list[float]
     roundings: list[Rounding] = field(default_factory=list)
+    processes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By name: the `class` of each process, and whichever of weight, where, scale and cross_section it had."""
 
     def factors(self, events: Events) -> tuple[Array, list[Note]]:
         """The mean of the folds' factors, for the selected rows in the order of the input."""
@@ -189,9 +193,27 @@ def fit_planer(
         scales=np.array(scales),
         effective_fractions=[overlap.after / overlap.before for overlap in found.overlaps],
         roundings=events.reader.roundings,
+        processes={part.name: _own_settings(part, events.request.weight) for part in events.parts},
     )
     original = np.argsort(sample.order)
     return Fit(planer, sample.weights[original], factors[original], found, notes)
+
+
+def _own_settings(part: Part, weight: Any) -> dict[str, Any]:
+    own = part.process
+    if isinstance(weight, Mapping):
+        weight = {str(name): each for name, each in weight.items()}.get(part.class_name or part.name)
+    elif isinstance(weight, str):
+        weight = None
+    weight = weight if own.weight is None else own.weight
+    settings = {
+        "class": part.class_name,
+        "weight": weight if weight is None else str(weight) if isinstance(weight, str | int) else IN_MEMORY,
+        "where": own.where,
+        "scale": None if own.scale == 1 else float(own.scale),
+        "cross_section": own.cross_section and float(own.cross_section),
+    }
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def _keep(

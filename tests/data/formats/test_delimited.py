@@ -6,8 +6,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import planing
 from planing import InputError
 from planing.data.formats.opening import open_table
+from planing.data.loading import Events, Request
 
 X = [0.5, -1.25, 3.0] * 20
 CLEAN = "m,M,kind\n" + "".join(f"{x},{row},{'sb'[row % 2]}\n" for row, x in enumerate(X))
@@ -29,6 +31,12 @@ SAVED = {
     "spaces under a title": "Events of the second run\n\n" + CLEAN.replace(",", " "),
     "bars": CLEAN.replace(",", "|"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "units": CLEAN.replace("kind\n", "kind\n[GeV/c^2],1,\n"),
+    "totals": CLEAN + "\nTotal,1770,\n,,\n",
+    "totals and means": CLEAN + "45,1770,Sum\n0.75,29.5,Average\n",
+    "a short row of totals": CLEAN + "TOTAL:,1770",
+    "totals with no title": CLEAN + ",1770,\n",
+    "spaces above totals": (CLEAN + "45,1770,total\n").replace(",", " "),
 }
 
 
@@ -82,7 +90,7 @@ def test_faults_are_named(tmp_path, content, cause):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize("name", ["events.parquet", "events.npy", "events.xlsx"])
+@pytest.mark.parametrize("name", ["events.parquet", "events.npy"])
 def test_a_mislabelled_file(tmp_path, name):
     with pytest.raises(InputError, match=name):
         read(tmp_path, CLEAN, name)
@@ -117,3 +125,74 @@ def test_other_programs_habits(tmp_path):
         "b": [7, 8, 9],
     }
     assert len(read(tmp_path, "NULL,1.5\n2.5,3.5\n4.5,5.5\n")["c1"]) == 3
+
+
+@pytest.mark.parametrize(("form", "code"), [("units", "units-row"), ("totals with no title", "totals-row")])
+def test_rows_that_are_left_out_are_named(tmp_path, form, code):
+    (tmp_path / "events.csv").write_text(SAVED[form])
+    found = planing.inspect(tmp_path / "events.csv")
+    assert (found.rows, [note.code for note in found.warnings]) == (60, [code])
+
+
+@pytest.mark.parametrize("last", ["1,9000,b", "1,2,total"])
+def test_an_unusual_last_event_is_no_total(tmp_path, last):
+    assert len(read(tmp_path, CLEAN.replace(",s\n", ",total\n") + last)["M"]) == 61
+
+
+@pytest.mark.parametrize("rows", [5, 3000])
+def test_a_quoted_line_break(tmp_path, rows):
+    frame = pd.DataFrame({"x": np.arange(rows), "remark": [*["fine"] * (rows - 2), 'one,\n"two"\n\nthree', "fine"]})
+    assert read(tmp_path, frame.to_csv(index=False)) == frame.to_dict("list")
+
+
+def test_stray_quotation_marks_do_not_swallow_rows(tmp_path):
+    with pytest.raises(InputError, match=r"row 2 .* opens a quotation mark"):
+        read(tmp_path, 'x,kind,y\n1,a,0\n2,",1\n3,b,0\n4,",1\n5,a,0\n')
+
+
+@pytest.mark.parametrize("name", ["adult.test", "events", "run.2024.out"])
+def test_text_under_any_name(tmp_path, name):
+    assert read(tmp_path, CLEAN, name) == read(tmp_path, gzip.compress(CLEAN.encode()), f"{name}.gz")
+    assert read(tmp_path, CLEAN, name)["m"] == X
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("book.xlsx", b"PK\x03\x04\x14\x00", "save .* as CSV"),
+        ("events.jsonl", b'{"x": 1, "y": 2}\n' * 9, "JSON"),
+        ("frame.pkl", b"\x80\x05\x95\x00\x00", "cannot tell how to read"),
+    ],
+)
+def test_other_formats_are_not_taken_for_text(tmp_path, name, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, content, name)
+
+
+def test_words_for_nothing_are_words_among_words(tmp_path):
+    found = read(tmp_path, "region,tag,x,none\nNA,NA,1,NA\nEU,None,NA,NA\n,NA,None,NA\nNone,NA,2.5,NA\n")
+    assert (found["region"], found["tag"]) == (["NA", "EU", None, "None"], ["NA", "None", "NA", "NA"])
+    np.testing.assert_equal([found["x"], found["none"]], [[1, np.nan, np.nan, 2.5], [np.nan] * 4])
+
+
+def test_other_files_say_what_a_column_of_na_is(tmp_path):
+    (tmp_path / "a.csv").write_text("region,x,n\nNA,NA,1\nNA,NA,2\n")
+    (tmp_path / "b.csv").write_text("region,x,n\nNA,1,1\nEU,2,2\n")
+    reader = Events([tmp_path / "a.csv", tmp_path / "b.csv"], Request()).reader
+    assert reader.column("region").tolist() == ["NA", "NA", "NA", "EU"]
+    np.testing.assert_equal(reader.column("2 * x"), [np.nan, np.nan, 2, 4])
+
+
+@pytest.mark.parametrize("twin", ["MU", "mu.", "\uff4d\uff55"])
+def test_a_category_that_is_spelled_twice(tmp_path, twin):
+    path = tmp_path / "events.csv"
+    path.write_text("channel,y\n" + "mu,0\nel,1\nel,0\nmu,1\n" * 20 + f"{twin},1\n", encoding="utf-8")
+    with pytest.raises(InputError, match="may be one category or two") as stop:
+        planing.plane(path, label="y")
+    assert planing.inspect(path).columns["channel"].problem == str(stop.value)
+    sample = Events(path, Request(label="y", categorical="channel")).sample([], seed=0, folds=2)
+    assert len(sample.inputs[0].levels) == 3
+
+
+def test_an_accent_is_one_letter_however_it_is_stored(tmp_path):
+    assert read(tmp_path, "town,x\nZ\u00fcrich,1\nZu\u0308rich,2\n")["town"] == ["Z\u00fcrich"] * 2

@@ -4,7 +4,6 @@ import math
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from planing.data.columns import Array
 from planing.data.formats.memory import columns_of, from_array, to_arrow
+from planing.data.formats.remote import File
 from planing.data.tables import MAX_COLUMNS, Shape, Table
 from planing.runtime.errors import InputError, listing, suggestion
 
@@ -89,7 +89,7 @@ def chosen_arrays(title: str, arrays: Mapping[str, Any], part: str | None) -> Ta
     return NamedArrays(title, arrays)
 
 
-def open_npy(path: Path) -> Table:
+def open_npy(path: File) -> Table:
     with path.open("rb") as file:
         if _header(file)[1].hasobject:
             raise InputError(f"{path} {_PICKLED}")
@@ -97,7 +97,7 @@ def open_npy(path: Path) -> Table:
     return from_array(array, str(path), array)
 
 
-def open_npz(path: Path, part: str | None) -> Table:
+def open_npz(path: File, part: str | None) -> Table:
     arrays = {}
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
@@ -108,7 +108,7 @@ def open_npz(path: Path, part: str | None) -> Table:
 
 @dataclass(frozen=True)
 class _Member:
-    path: Path
+    path: File
     name: str
     shape: tuple[int, ...]
     dtype: np.dtype[Any]

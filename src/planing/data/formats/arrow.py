@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from planing.data.columns import is_list
+from planing.data.formats.provenance import KEY
+from planing.data.formats.remote import File, Remote, in_parts
 from planing.data.tables import Shape, Table, shape_of
 from planing.runtime.errors import InputError
 
@@ -59,10 +61,11 @@ class ArrowTable(_Nested):
 class ParquetFile(_Nested):
     is_divisible = True
 
-    def __init__(self, path: Path) -> None:
-        with pq.ParquetFile(path) as file:
+    def __init__(self, path: File) -> None:
+        with pq.ParquetFile(in_parts(path)) as file:
             super().__init__(str(path), file.schema_arrow)
             self._metadata, self.rows = file.metadata, file.metadata.num_rows
+        self.provenance = (self._metadata.metadata or {}).get(KEY.encode(), b"").decode()
         self._path, self._cursors = path, dict[tuple[str, ...], "_Cursor"]()
 
     @cached_property
@@ -76,7 +79,7 @@ class ParquetFile(_Nested):
         if self._span.stop is None:
             # An open file keeps the bytes that it last read, which over many files would be all of them.
             is_small = self.rows * len(names) < _MOST_BUFFERED_CELLS
-            with pq.ParquetFile(self._path, metadata=self._metadata, pre_buffer=is_small) as file:
+            with pq.ParquetFile(in_parts(self._path), metadata=self._metadata, pre_buffer=is_small) as file:
                 return file.read(names)
         cursor = self._cursors.pop(tuple(names), None)
         if cursor is None or cursor.position != self._span.start:
@@ -93,8 +96,9 @@ def _starts(sizes: Iterable[int]) -> list[int]:
 class _Cursor:
     """A row group can exceed memory and is only readable from its start, so each window goes on from the last."""
 
-    def __init__(self, path: Path, names: list[str], starts: list[int], start: int) -> None:
-        file = pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False)
+    def __init__(self, path: File, names: list[str], starts: list[int], start: int) -> None:
+        # Each read of a remote file waits for the server.
+        file = pq.ParquetFile(in_parts(path), buffer_size=2**16 if isinstance(path, Path) else 2**21, pre_buffer=False)
         first = bisect.bisect_right(starts, start) - 1
         size = min(max(2**21 // len(names), 256), 2**16)
         self._batches = (
@@ -115,8 +119,8 @@ class _Cursor:
 
 
 class ArrowFile(_Nested):
-    def __init__(self, path: Path) -> None:
-        self._file = pa.memory_map(str(path))
+    def __init__(self, path: File) -> None:
+        self._file = _mapped(path)
         super().__init__(str(path), pa.ipc.open_file(self._file).schema)
         self._known_rows: int | None = None
 
@@ -135,11 +139,13 @@ class ParquetFolder(_Nested):
 
     is_divisible = True
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: File) -> None:
         import pyarrow.dataset as ds
 
-        files = [str(file.absolute()) for file in parquet_files(path)]
-        found = ds.dataset(files, format="parquet", partitioning="hive", partition_base_dir=str(path.absolute()))
+        places = (path, *parquet_files(path))
+        base, *files = (each.inner_path if isinstance(each, Remote) else str(each.absolute()) for each in places)
+        filesystem = path.filesystem if isinstance(path, Remote) else None
+        found = ds.dataset(files, format="parquet", filesystem=filesystem, partitioning="hive", partition_base_dir=base)
         self._parts = {part.path: part.physical_schema for part in found.get_fragments()}
         schema = pa.unify_schemas([found.schema, *self._parts.values()], promote_options="permissive")
         self._dataset = ds.FileSystemDataset(list(found.get_fragments()), schema, found.format, found.filesystem)
@@ -179,19 +185,27 @@ class ParquetFolder(_Nested):
         return bisect.bisect_right(self._starts, row) - 1
 
 
-def open_arrow(path: Path) -> Table:
+def open_arrow(path: File) -> Table:
     with path.open("rb") as file:
         is_stream = file.read(4) == b"\xff" * 4
-    return (
-        ArrowTable(str(path), pa.ipc.open_stream(pa.memory_map(str(path))).read_all()) if is_stream else ArrowFile(path)
+    return ArrowTable(str(path), pa.ipc.open_stream(_mapped(path)).read_all()) if is_stream else ArrowFile(path)
+
+
+def _mapped(path: File) -> Any:
+    source = in_parts(path)
+    return pa.memory_map(str(source)) if isinstance(source, Path) else source
+
+
+def parquet_files(folder: File) -> list[File]:
+    inside: Mapping[Any, str] = (
+        folder.files_inside()
+        if isinstance(folder, Remote)
+        else {path: path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     )
-
-
-def parquet_files(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in PARQUET_SUFFIXES and path.is_file())
-    visible = (path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
+    visible = (path for path, place in inside.items() if not re.search(r"(^|/)[._]", place))
+    found = (path for path in visible if path.suffix.lower() in PARQUET_SUFFIXES)
     # By number, so that part.10 follows part.9 and the rows line up with a friend's.
-    return sorted(visible, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def _leaves(

@@ -10,10 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from planing.data.formats.remote import File
 from planing.runtime.errors import InputError, listing
 
 
-def _only_member(path: Path) -> Any:
+def _only_member(path: File) -> Any:
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
         if len(names) != 1:
@@ -21,18 +22,18 @@ def _only_member(path: Path) -> Any:
         return archive.open(names[0])
 
 
-OPENERS: dict[str, Callable[[Path], Any]] = {
+OPENERS: dict[str, Callable[[File], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+    ".zst": lambda path: pa.input_stream(Path(path), compression="zstd"),
     ".zip": _only_member,
 }
 
 
-def is_compressed(path: Path) -> bool:
+def is_compressed(path: File) -> bool:
     return path.suffix.lower() in OPENERS
 
 
-def decompressed(path: Path) -> Any:
+def decompressed(path: File) -> Any:
     return OPENERS[path.suffix.lower()](path) if is_compressed(path) else path.open("rb")

@@ -1,6 +1,8 @@
 """Delimited text, as cells of text under their column names."""
 
+import csv
 import glob
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +17,16 @@ from joblib import cpu_count
 
 from planing.data.columns import Array, from_text, is_missing, is_text
 from planing.data.formats.compression import decompressed, is_compressed
-from planing.data.formats.header import find_header, first_past_comments, has_decimal_commas
+from planing.data.formats.header import find_header, first_past_comments, units_row
+from planing.data.formats.remote import File
 from planing.data.formats.separators import is_spaced, separator_between_decimals, split_at_spaces
+from planing.data.formats.totals import count_totals
 from planing.data.jagged import Jagged
+from planing.data.numerals import Marks
+from planing.data.sample import Note
 from planing.data.tables import Table
-from planing.runtime.errors import InputError, first_line
-from planing.runtime.files import scratch_file
+from planing.runtime.errors import InputError, counted, first_line, listing
+from planing.runtime.scratch import scratch_file
 
 # DuckDB only finds the separator and splits the cells. Left to itself it types columns from a sample, skips rows
 # that it takes for titles or comments, and renames `M` beside `m`. No text from a user or a file is part of a query.
@@ -29,15 +35,16 @@ _SNIFF = """SELECT Delimiter, len(Columns)
     sample_size = 2048)"""
 # With a null string that no file holds, an empty cell stays "", and only a cell that a short row lacks is null.
 _CELLS = """read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = '"', escape = '"',
-    null_padding = true, nullstr = 'no such cell', strict_mode = false, hive_partitioning = false)"""
-_HEAD_ROWS = 400
+    null_padding = true, nullstr = 'no such cell', strict_mode = false, hive_partitioning = false, parallel = ?)"""
+_HEAD_ROWS, _TAIL_ROWS = 400, 5
 
 
 class DelimitedText(Table):
     written_as = "csv"
 
-    def __init__(self, path: Path) -> None:
-        self.title, self._path = str(path), path
+    def __init__(self, path: File) -> None:
+        self.title, self._path, self._has_line_breaks = str(path), Path(path), False
+        self._source = path  # The copy of a remote file lasts as long as this does.
         if is_compressed(path):
             # DuckDB reads a compressed file on one core, and takes one that is cut short for a short one.
             self._path = scratch_file(self)
@@ -67,12 +74,21 @@ class DelimitedText(Table):
         kept = [index for index, name in enumerate(names) if name or pc.any(pc.not_equal(body[index], "")).as_py()]
         super().__init__(str(path), [names[index] or f"Unnamed: {index}" for index in kept])
         self._positions = dict(zip(self.names, kept, strict=True))
-        self._decimal_comma = has_decimal_commas(body)
+        self._marks = Marks.of(body)
         self._line_bytes = max(
             sum(pc.sum(pc.binary_length(cells)).as_py() or 0 for cells in head.columns) / len(head), 1
         )
         self._is_event: Array | None = None
         self._numbers: dict[str, Array] = {}
+        self.notes = notes = list[Note]()
+        if first and (units := units_row(body)):
+            self._start, body = filled[first] + 1, body.slice(1)
+            message = f"In {path}, the row under the header holds units ({listing(units, 4)}). It was left out."
+            notes.append(Note("units-row", message))
+        self._totals = count_totals(body, self._tail()[-len(body) :], self._filled_column, self._as_numbers)
+        if self._totals:
+            message = f"{path} ends with {counted(self._totals, 'row')} of totals, which the study leaves out."
+            notes.append(Note("totals-row", message))
 
     @property
     def rough_rows(self) -> int:
@@ -102,16 +118,13 @@ class DelimitedText(Table):
         """Cells become numbers only where that is needed and loses nothing."""
         names = list(self._positions)
         columns = dict(zip(names, self._fetch(names), strict=True))
-        if file_format == "csv" and not self._decimal_comma:
+        if file_format == "csv" and not self._marks.doubt_points:
             return columns
         for name, cells in columns.items():
-            values = self._converted(cells, f"column {name!r} of {self.title}", categorical=True)
+            if (values := self._as_numbers(cells)) is None:
+                continue
             is_identifier = r"^0\d+$" if values.dtype.kind in "iu" else r"^0\d+$|^-?\d{16,}$"
-            if not (
-                is_text(values)
-                or is_missing(values).all()
-                or pc.any(pc.match_substring_regex(cells, is_identifier)).as_py()
-            ):
+            if not (is_missing(values).all() or pc.any(pc.match_substring_regex(cells, is_identifier)).as_py()):
                 columns[name] = pa.chunked_array([values])
         return columns
 
@@ -130,12 +143,50 @@ class DelimitedText(Table):
             is_empty = _are_empty(cells)
             if is_empty.any() and len(positions) < self._width:
                 is_empty = _are_empty(self._cells(range(self._width)).slice(self._start))
-            self._check_widths(_kept(cells.select([f"c{position}" for position in checked]), ~is_empty))
-            self._is_event = ~is_empty
+            is_event = ~is_empty
+            is_event[np.flatnonzero(is_event)[::-1][: self._totals]] = False
+            self._check_widths(_kept(cells.select([f"c{position}" for position in checked]), is_event))
+            if self._has_line_breaks:
+                self._check_quotes(_kept(self._cells(range(self._used)).slice(self._start), is_event))
+            self._is_event = is_event
         return _kept(cells.select([f"c{position}" for position in wanted]), self._is_event).columns
 
     def _converted(self, column: pa.ChunkedArray, title: str, *, categorical: bool) -> Array:
-        return from_text(column, title, categorical=categorical, decimal_comma=self._decimal_comma)
+        return from_text(column, title, categorical=categorical, marks=self._marks)
+
+    def _as_numbers(self, cells: pa.ChunkedArray) -> Array | None:
+        try:
+            values = self._converted(cells, self.title, categorical=False)
+        except InputError:
+            return None
+        return None if is_text(values) else values
+
+    def _filled_column(self, position: int) -> pa.ChunkedArray:
+        cells = self._cells([position]).slice(self._start)
+        return _kept(cells, ~_are_empty(cells))[0]
+
+    def _tail(self) -> list[list[str]]:
+        """The last rows that are not empty. DuckDB could only reach them through all the others."""
+        if self._split is not None:
+            rows = [[cell or "" for cell in row.values()] for row in self._split[-_TAIL_ROWS:].to_pylist()]
+        else:
+            with self._path.open("rb") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - 2**16 - round(2 * _TAIL_ROWS * self._line_bytes), 0))
+                lines = file.read().decode(errors="replace").splitlines()[1:]
+            rows = [next(csv.reader([line], delimiter=self._separator), []) for line in lines if len(line) < 2**17]
+        return [row for row in rows if "".join(row).strip()][-_TAIL_ROWS:]
+
+    def _check_quotes(self, cells: pa.Table) -> None:
+        """Between two stray quotation marks, whole rows would pass for one cell."""
+        for column in cells.columns:
+            is_long = pc.greater_equal(pc.count_substring(column, self._separator), max(self._used - 1, 1))
+            is_long = pc.and_(is_long, pc.match_substring_regex(column, rf"[\r\n][^\r\n]*\d\Q{self._separator}\E"))
+            for cell in column.filter(is_long).to_pylist():
+                if cell.count(self._separator) == (self._used - 1) * (len(f"{cell} ".splitlines()) - 1):
+                    raise InputError(
+                        f"a cell on data row {pc.index(column, cell).as_py() + 1:,} of {self.title} opens a quotation "
+                        "mark that is only closed on a later row; remove that mark, or close it"
+                    )
 
     def _check_widths(self, last_and_spare: pa.Table) -> None:
         faults = [(pc.is_null(last_and_spare[0]), "fewer")]
@@ -156,7 +207,15 @@ class DelimitedText(Table):
         with self._database() as database:
             if limit:
                 database.execute("SET threads = 1")
-            return pa.table(database.sql(query, params=[self._pattern, self._separator, columns]))
+            try:
+                given = [self._pattern, self._separator, columns, not self._has_line_breaks]
+                return pa.table(database.sql(query, params=given))
+            except (duckdb.Error, OSError) as error:
+                # Only one core can tell a line break inside quotes from the end of a row.
+                if self._has_line_breaks or "quoted new lines" not in str(error):
+                    raise
+        self._has_line_breaks = True
+        return self._cells(positions, limit)
 
     @property
     def _pattern(self) -> str:
@@ -172,7 +231,7 @@ class DelimitedText(Table):
             causes = [line for line in str(error).splitlines() if "Expected Number" in line or "unicode" in line]
             raise InputError(
                 f"cannot read {self.title} as delimited text: {' '.join([first_line(error), *causes[:1]])}; save it "
-                "as UTF-8, with the same number of cells in every row and no line break inside a cell"
+                "as UTF-8, with the same number of cells in every row"
             ) from None
 
 

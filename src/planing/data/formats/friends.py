@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from planing.data.columns import Array, is_missing
+from planing.data.formats.provenance import PREFIX, repeated_values
 from planing.data.jagged import Jagged
-from planing.data.tables import Generated, Shape, Table
+from planing.data.tables import Generated, Shape, Table, reading
 from planing.runtime.errors import InputError
 
 _IDENTIFIER = re.compile(r"(event|run)_?(id|number)?|luminosityBlock", re.IGNORECASE)
@@ -23,6 +24,7 @@ class Befriended(Table):
                 self._owners.setdefault(name, []).append(table)
         super().__init__(main.title, list(self._owners))
         self.passed_over = {name: why for table in (*friends, main) for name, why in table.passed_over.items()}
+        self.passed_over |= {name: "a friend's check" for name in self.names if name.startswith(PREFIX)}
         self.own_weight, self.cross_section, self.written_as = main.own_weight, main.cross_section, main.written_as
         self._friends, self.friends = friends, [friend.title for friend in friends]
         self.is_divisible = all(table.is_divisible for table in (main, *friends))
@@ -91,7 +93,20 @@ class Befriended(Table):
         for name, stored in self._stored_names.items():
             if len(self._owners[stored]) > 1 and _IDENTIFIER.fullmatch(name):
                 self.read(name)
+        for friend in self._friends:
+            self._check_origin(friend)
         return self.main.rows
+
+    def _check_origin(self, friend: Table) -> None:
+        with reading(friend.title):
+            repeated = [(name, values) for name, values in repeated_values(friend) if name in self.main.names]
+        for name, values in repeated:
+            first = self.main.window(0, len(values) if self.main.is_divisible else self.main.rows).read(name)
+            if (row := _first_difference(np.asarray(first)[: len(values)], values)) is not None:
+                raise InputError(
+                    f"{friend.title} was not written for the events of {self.title}: their {name!r} differs on row "
+                    f"{row + 1:,}; give each file its own friend, or run planing weights on it again"
+                )
 
     def _shape(self, name: str) -> Shape:
         return self._owners[name][0].shape(name)

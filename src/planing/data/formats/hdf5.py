@@ -1,20 +1,20 @@
 """HDF5 files: plain datasets, or a frame that pandas stored."""
 
-from pathlib import Path
 from typing import Any
 
 from planing.data.formats.arrays import chosen_arrays
 from planing.data.formats.pandas_store import StoredFrame
+from planing.data.formats.remote import File, in_parts
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, listing, suggestion
 from planing.runtime.extras import require
 
 
-def open_hdf5(path: Path, part: str | None) -> Table:
+def open_hdf5(path: File, part: str | None) -> Table:
     h5py = require("h5py", "hdf5", path)
     require("hdf5plugin", "hdf5", path)  # Importing it teaches h5py the compression that pandas and detectors use.
     # Shared file systems often cannot lock.
-    file = h5py.File(path, "r", locking=False)
+    file = h5py.File(in_parts(path), "r", locking=False)
     items: dict[str, Any] = {}
     file.visit_links(lambda name: items.update({name: item}) if (item := _linked(h5py, file, name)) else None)
     frames = [name for name, item in items.items() if "pandas_type" in item.attrs and "/meta/" not in name]

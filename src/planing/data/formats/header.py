@@ -1,9 +1,14 @@
 """Finding the header among the first rows of delimited text."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planing.data.columns import MISSING_WORDS, looks_numeric
+from planing.data.columns import MISSING_WORDS
+from planing.data.numerals import looks_numeric
+
+_UNIT = re.compile(r"[^\d#]+(-?\d[^\d.]*)?|1/\D+(\d\D*)?")
 
 
 def first_past_comments(head: pa.Table) -> int:
@@ -45,7 +50,15 @@ def find_header(head: pa.Table) -> tuple[list[str], int]:
     return [cells[0].removeprefix("#").strip(), *cells[1:]], start + 1
 
 
-def has_decimal_commas(body: pa.Table) -> bool:
-    """Whether any number has a comma that cannot mark thousands, which settles it for the whole file."""
-    pattern = r"^\s*[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d{4,},\d+)\s*$"
-    return any(pc.any(pc.match_substring_regex(column, pattern)).as_py() for column in body.columns)
+def units_row(body: pa.Table) -> list[str]:
+    """The cells of the first row under the header, if it has a unit or nothing over every column of numbers."""
+    above: list[str] = []
+    for column in map(pc.utf8_trim_whitespace, body.columns if len(body) > 2 else ()):
+        cell = column[0].as_py() or ""
+        below = column[1:].filter(pc.invert(pc.is_in(pc.utf8_lower(column[1:]), pa.array(MISSING_WORDS))))
+        # A quantity with no dimension has the unit 1.
+        if cell.lower() not in (*MISSING_WORDS, "1") and (pc.mean(looks_numeric(below)).as_py() or 0) > 0.9:
+            if not _UNIT.fullmatch(cell) or looks_numeric(column[:1])[0].as_py() or cell in below.to_pylist():
+                return []
+            above.append(cell)
+    return above

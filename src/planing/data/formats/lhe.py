@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from planing.data.columns import Array
 from planing.data.formats.compression import decompressed
+from planing.data.formats.remote import File
 from planing.data.jagged import Jagged, picked, subscript
 from planing.data.selection import LISTED_AGAIN
 from planing.data.tables import Shape, Table
@@ -57,7 +57,7 @@ _NAMED = re.compile(
 class LesHouches(Table):
     own_weight = "weight"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: File) -> None:
         self._path = path
         self._events, particles, self._weight_ids = self._parsed()
         self.rows = len(self._events)

@@ -1,5 +1,6 @@
 """From a file's name, or an object, to its table. Each format's library is imported only when it is needed."""
 
+import io
 import os
 import re
 from dataclasses import dataclass
@@ -7,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from planing.data.formats import arrays, arrow
-from planing.data.formats.compression import is_compressed
+from planing.data.formats.compression import decompressed, is_compressed
 from planing.data.formats.memory import from_memory
+from planing.data.formats.remote import File, Remote, size_of
 from planing.data.tables import Table, reading
+from planing.runtime.addresses import is_address
 from planing.runtime.errors import InputError, listing
 
 _SUFFIXES = {
@@ -33,12 +36,18 @@ _SIGNATURES = {
     b"<LesHouchesEvents": "Les Houches",
     b"\x1f\x8b": "gzip",
 }
-_PART = re.compile(r"(.*?\.(?:root(?:\.\d+)?|h5|hdf5?|hd5|npz))\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+_OTHER_FORMATS = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or an archive",
+    rb"\s*(\{|\[\s*[\[{])": "JSON",
+    rb"\s*<[?!a-zA-Z]": "a web page or XML",
+    rb"\s*HepMC::": "HepMC",
+}
+_PART = re.compile(r"(.*?\.(?:root(?:\.\d+)?|h5|hdf5?|hd5|npz)(?:\?[^:\s]*)?)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Location:
-    path: Path
+    path: File
     part: str | None = None
     """A tree, or the like."""
 
@@ -52,14 +61,16 @@ class Location:
         return name[: name.lower().rfind(suffix)] if suffix and not self.path.is_dir() else name
 
     @property
-    def files(self) -> list[Path]:
+    def files(self) -> list[File]:
         return arrow.parquet_files(self.path) if self.path.is_dir() else [self.path]
 
 
 def locate(text: str | os.PathLike[str]) -> Location:
     """Split `file.root:tree`. The path may be a glob."""
     found = None if os.path.exists(text) else _PART.fullmatch(os.fspath(text))  # noqa: PTH110 (it never raises)
-    return Location(Path(found[1] if found else text).expanduser(), found[2] if found else None)
+    name = found[1] if found else os.fspath(text)
+    path = Path.from_uri(name) if name.startswith("file:///") else Remote(name) if is_address(name) else Path(name)
+    return Location(path.expanduser() if isinstance(path, Path) else path, found[2] if found else None)
 
 
 def open_table(source: Any, title: str) -> Table:
@@ -78,7 +89,7 @@ def is_tree(source: Any) -> bool:
     return type(source).__module__.startswith("uproot") and hasattr(source, "num_entries")
 
 
-def _open_file(path: Path, part: str | None) -> Table:
+def _open_file(path: File, part: str | None) -> Table:
     if path.is_dir():
         if not arrow.parquet_files(path):
             raise InputError(
@@ -111,32 +122,43 @@ def _open_file(path: Path, part: str | None) -> Table:
     return DelimitedText(path)
 
 
-def _suffix(path: Path) -> str:
+def _suffix(path: File) -> str:
     """The extension that says what a file holds, past any compression or the number of a grid job's attempt."""
-    name = path.with_suffix("").name if is_compressed(path) else path.name
+    name = path.name.removesuffix(path.suffix) if is_compressed(path) else path.name
     return Path(re.sub(r"(?<=\.root)\.\d+$", "", name.lower())).suffix
 
 
-def _format_of(path: Path) -> str:
+def _format_of(path: File) -> str:
+    """By its extension, which its first bytes must bear out, or with any other extension by those alone."""
     named = next((name for name, suffixes in _SUFFIXES.items() if _suffix(path) in suffixes), None)
-    if named is None:
-        known = listing((suffixes[0] for suffixes in _SUFFIXES.values()), 20)
-        raise InputError(f"cannot tell how to read {path} from its extension; the known ones are {known}")
     if not path.is_file():
         raise InputError(f"{path} is not an ordinary file; save it to one first")
-    with path.open("rb") as file:
-        start = file.read(32)
+    with decompressed(path) if size_of(path) else io.BytesIO() as file:
+        start = file.read(512)
     if not start:
         raise InputError(f"{path} is empty; give a file with a row for each event")
-    if is_compressed(path):
-        if named not in ("text", "Les Houches"):
-            raise InputError(f"{path} is a compressed {named} file; unpack it first")
-        return named
     found = next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), None)
-    if found is not None and found != named:
-        remedy = "add .gz to its name" if found == "gzip" else f"end its name in {_SUFFIXES[found][0]}"
-        raise InputError(f"{path} is named as a {named} file but holds {found} data; {remedy}")
+    if named in (None, "text") and found in (None, "zipped NumPy"):
+        found = _as_text(path, start, is_named=named is not None)
+    if found == "gzip":
+        raise InputError(f"{path} holds gzip data; add .gz to its name")
+    if named is not None and found not in (None, named):
+        raise InputError(
+            f"{path} is named as a {named} file but holds {found} data; end its name in {_SUFFIXES[found][0]}"
+        )
     # HDF5 allows a block of the user's own before its signature.
-    if found is None and named not in ("text", "Les Houches", "HDF5"):
+    if found is None and named not in ("Les Houches", "HDF5"):
         raise InputError(f"{path} is not a {named} file: it starts with {start[:16]!r}; correct its extension")
-    return named
+    if is_compressed(path) and (found or named) not in ("text", "Les Houches"):
+        raise InputError(f"{path} is a compressed {found or named} file; unpack it first")
+    return str(found or named)
+
+
+def _as_text(path: File, start: bytes, *, is_named: bool) -> str:
+    known = listing((suffixes[0] for suffixes in _SUFFIXES.values()), 20)
+    for pattern, name in _OTHER_FORMATS.items():
+        if re.match(pattern, start):
+            raise InputError(f"{path} holds {name}; save its table as CSV or Parquet. The known formats are {known}")
+    if not is_named and re.search(rb"[\x00-\x08]", start):
+        raise InputError(f"cannot tell how to read {path}: it is not UTF-8 text, and the known formats are {known}")
+    return "text"

@@ -13,6 +13,8 @@ import uproot
 from joblib import cpu_count
 
 from planing.data.formats.memory import to_arrow
+from planing.data.formats.provenance import KEY
+from planing.data.formats.remote import File, Remote, size_of
 from planing.data.tables import Generated, Shape, Table
 from planing.runtime.errors import InputError, listing, suggestion
 
@@ -22,12 +24,14 @@ _VALUE = r"(std::)?(u?int\d+_t|float|double|bool|char\*|string|Float16_t|Double3
 _LIST = rf"{_VALUE}\[\d*\]|(std::vector|ROOT::VecOps::RVec|ROOT::RVec)<{_VALUE}>|std::array<{_VALUE}, ?\d+>"
 
 
-def open_root(path: Path, part: str | None) -> Table:
-    directory = uproot.open({path: None}, handler=uproot.MemmapSource, array_cache=None)
-    if directory.file.fEND > path.stat().st_size:
-        raise InputError(
-            f"{path} is cut short: it has {path.stat().st_size:,} of {directory.file.fEND:,} bytes; copy it again"
-        )
+def open_root(path: File, part: str | None) -> Table:
+    # Given the address, uproot asks for many baskets at once.
+    if isinstance(path, Remote) and path.has_parts:
+        directory = uproot.open({path.address: None}, array_cache=None, **path.options)
+    else:
+        directory = uproot.open({Path(path): None}, handler=uproot.MemmapSource, array_cache=None)
+    if directory.file.fEND > (size := size_of(path)):
+        raise InputError(f"{path} is cut short: it has {size:,} of {directory.file.fEND:,} bytes; copy it again")
     trees = [name for name, kind in directory.classnames(cycle=False).items() if kind in _TREES]
     events = [name for name in trees if name not in _METADATA] or trees
     if not trees:
@@ -38,7 +42,9 @@ def open_root(path: Path, part: str | None) -> Table:
     if name.partition(";")[0] not in trees:
         raise InputError(f"there is no tree {name!r} in {path}; {suggestion(name, trees)}")
     runs = directory["Runs"] if "Runs" in trees and name != "Runs" else None
-    return RootTable(str(path) if part is None else f"{path}:{part}", directory[name], runs)
+    table = RootTable(str(path) if part is None else f"{path}:{part}", directory[name], runs)
+    table.provenance = str(directory[KEY]) if KEY in directory else None
+    return table
 
 
 class RootTable(Table):

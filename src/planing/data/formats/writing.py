@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from planing.data.columns import is_list
 from planing.data.formats.friends import Befriended
+from planing.data.formats.provenance import set_aside
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, first_line
 
@@ -36,8 +37,9 @@ def check_fits(table: Table, file_format: str) -> None:
 
 def write_table(table: Table, windows: Iterable[pa.Table], path: Path, file_format: str, *, copy: bool = True) -> None:
     """`windows` hold the table's rows in turn, as they are to be written. There is at least one."""
+    windows, beside = (windows, {}) if copy or file_format == "csv" else set_aside(windows, table.rows)
     if file_format == "root":
-        _write_root(table.main if isinstance(table, Befriended) else table, windows, path, copy=copy)
+        _write_root(table.main if isinstance(table, Befriended) else table, windows, path, beside, copy=copy)
         return
     with ExitStack() as stack:
         writer = None
@@ -45,6 +47,7 @@ def write_table(table: Table, windows: Iterable[pa.Table], path: Path, file_form
             if file_format == "parquet":
                 writer = writer or stack.enter_context(pq.ParquetWriter(path, window.schema))
                 writer.write_table(window.cast(writer.schema))
+                writer.add_key_value_metadata(beside)
             else:
                 import pandas as pd
 
@@ -52,7 +55,7 @@ def write_table(table: Table, windows: Iterable[pa.Table], path: Path, file_form
                 window.to_pandas(types_mapper=pd.ArrowDtype).to_csv(path, index=False, header=not index, mode="a")
 
 
-def _write_root(source: Table, windows: Iterable[pa.Table], path: Path, *, copy: bool) -> None:
+def _write_root(source: Table, windows: Iterable[pa.Table], path: Path, beside: dict[str, str], *, copy: bool) -> None:
     """As a TTree, which every version of ROOT reads, under the name that the tree had."""
     import uproot
 
@@ -60,6 +63,7 @@ def _write_root(source: Table, windows: Iterable[pa.Table], path: Path, *, copy:
 
     with path.open("w+b") as raw, uproot.recreate(raw) as file:
         _write_tree(file, source.tree.name if isinstance(source, RootTable) else "events", source, windows)
+        file.update(beside)
         if copy and isinstance(source, RootTable) and source.runs is not None:
             runs = RootTable(f"the Runs tree of {source.title}", source.runs)
             usable = {name: runs.fetch(name) for name in runs.names if runs.shape(name) != "other"}

@@ -1,0 +1,171 @@
+"""Numbers as people and spreadsheets write them, turned into the plain form that Arrow parses."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planing.runtime.errors import InputError
+
+MOST_NUMBERED_CATEGORIES = 10
+"""Up to this many distinct values, cells such as `2j` or `(3)` are more likely names than amounts."""
+
+type Cells = pa.ChunkedArray
+
+
+def _digits(decimal: str, thousands: str) -> str:
+    # India groups all but the last three digits in twos.
+    whole = rf"\d+|[1-9]\d{{0,2}}([{thousands} ']\d{{3}})+|[1-9]\d?({thousands}\d\d)+{thousands}\d{{3}}"
+    return rf"({whole})({decimal}\d*)?|{decimal}\d+"
+
+
+def _bare(digits: str) -> str:
+    """Fortran writes its exponents with a D."""
+    return rf"(?i)^[+-]?(({digits})(e[+-]?\d+|d[+-]\d+)?|inf|infinity)$"
+
+
+_WITH_POINT, _WITH_COMMA = _digits(r"\.", ","), _digits(",", r"\.")
+_BARE = _bare(f"{_WITH_POINT}|{_WITH_COMMA}")
+_DRESSED = (
+    r"^(?P<before>[-+(]?) ?(?P<currency>(?:[A-Z]{0,2}\p{Sc})?) ?(?P<inner>[-(]?)"
+    r"(?P<digits>(?:\d[\d.,' ]*?|[.,]\d+)(?:[eE][-+]?\d+)?) ?"
+    r"(?P<unit>(?:%|\p{Sc}|[\pL°][\pL\pN/^]{0,11})?)(?P<after>[-)]?)$"
+)
+_TYPOGRAPHIC = {"[\u2212\u2013\u2011]": "-", "[\u00a0\u202f\u2009]": " ", "\u2019": "'"}
+_AMOUNT = r"^[-+(<>~]? ?(\p{Sc} ?\d|[\d,]+ ?[%\p{Sc}]|[\d,]*\.\d+([^\d.]|$))"
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What a file's other numbers say of one such as 1,234 or 1.234, which could be read either way."""
+
+    decimal_comma: bool = False
+    decimal_point: bool = False
+    thousands_point: bool = False
+
+    @classmethod
+    def of(cls, table: pa.Table) -> Marks:
+        columns = [undressed(pc.utf8_trim_whitespace(column)) for column in table.columns]
+        cells = pa.chunked_array([chunk.cast(pa.string()) for each in columns for chunk in each.chunks], pa.string())
+        point, comma = (_matches(cells, _bare(digits)) for digits in (_WITH_POINT, _WITH_COMMA))
+        only_point, only_comma = cells.filter(pc.and_not(point, comma)), cells.filter(pc.and_not(comma, point))
+        thousands_point = _any(only_comma, r"\.") or any(map(_counts_in_thousands, columns))
+        return cls(_any(only_comma, ","), _any(only_point, r"\."), thousands_point)
+
+    @property
+    def doubt_points(self) -> bool:
+        return self.decimal_comma or self.thousands_point
+
+
+def _counts_in_thousands(cells: Cells) -> bool:
+    """No format writes 1.230 beside 950 and 12, unless the point marks thousands."""
+    if not _any(cells, r"^-?[1-9]\d{0,2}\.\d\d0$"):
+        return False
+    numbers = cells.filter(is_bare_number(cells)).unique()
+    return _all(_matches(numbers, r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$")) and _count(_matches(numbers, r"^[1-9]\d*$")) > 2
+
+
+def is_bare_number(cells: Cells) -> Cells:
+    return _matches(cells, _BARE)
+
+
+def looks_numeric(cells: Cells) -> Cells:
+    """Of each cell on its own, so that a word after the digits makes it no number."""
+    return pc.or_(is_bare_number(_typed(cells)), pc.and_(_matches(cells, r"[%\p{Sc}]"), _matches(cells, _DRESSED)))
+
+
+def holds_amounts(cells: Cells) -> bool:
+    """Whether these are mostly measurements with some text attached, such as `1.2 ± 0.1`, and not names."""
+    distinct = _typed(cells.unique())
+    return _count(_matches(distinct, _AMOUNT)) > max(MOST_NUMBERED_CATEGORIES, len(distinct) / 2)
+
+
+def may_be_numbers(cells: Cells) -> bool:
+    """Whether text from a source that has types holds too many numerals for them to be categories."""
+    distinct = _typed(pc.utf8_trim_whitespace(cells.unique()))
+    return _count(_matches(distinct, f"{_DRESSED}|{_AMOUNT}|{_BARE}")) > MOST_NUMBERED_CATEGORIES
+
+
+def undressed(cells: Cells) -> Cells:
+    """Without typographic signs, accountants' brackets, and a currency or unit that all the numbers share.
+
+    A percentage becomes the fraction that the spreadsheet held. Any other cell stays as it is.
+    """
+    is_bare = is_bare_number(cells)
+    others = cells.filter(pc.invert(is_bare)).unique()
+    parts = pc.extract_regex(_typed(others), _DRESSED)
+    others, parts = others.filter(parts.is_valid()), parts.drop_null()
+    if not len(others):
+        return cells
+    before, currency, inner, digits, unit, after = parts.flatten()
+    signs, marks = _joined(before, inner, after), _joined(currency, unit)
+    bare = cells.filter(is_bare).unique()
+    is_few = len(others) + len(bare) <= MOST_NUMBERED_CATEGORIES
+    is_shared = len(marks.unique()) == 1 and not _any(bare, "[1-9]")
+    is_read = pc.and_(
+        _matches(signs, r"^[-+]?$" if is_few else r"^([-+]?|\(\))$"),
+        _matches(marks, "^$" if not is_shared else r"^$|[%\p{Sc}]" if is_few else ""),
+    )
+    is_read = pc.and_(is_read, pc.equal(after, "")) if is_few else is_read
+    plain = _joined(
+        pc.if_else(_matches(signs, "[-(]"), "-", ""),
+        digits.cast(pa.string()),
+        pc.if_else(pc.equal(unit, "%"), "e-2", ""),
+    )
+    return pc.coalesce(plain.filter(is_read).cast(cells.type).take(pc.index_in(cells, others.filter(is_read))), cells)
+
+
+def with_decimal_points(cells: Cells, title: str, marks: Marks) -> Cells:
+    """Bare numbers, with no marks between their thousands."""
+    fits_point = _matches(cells, _bare(_WITH_POINT))
+    is_point, is_comma = _all(fits_point), False
+    if not is_point or marks.doubt_points or _any(cells, ","):
+        fits_comma = _matches(cells, _bare(_WITH_COMMA))
+        is_comma = _all(fits_comma)
+        if not (is_point or is_comma):
+            first, second = (cells.filter(pc.invert(fits))[0].as_py() for fits in (fits_point, fits_comma))
+            raise InputError(f"{title} has both {first!r} and {second!r}; save the numbers with one decimal mark")
+    if is_point and is_comma and len(marked := cells.filter(_matches(cells, "[.,]"))):
+        is_point = _is_point_decimal(marked, title, marks)
+    cells = pc.replace_substring_regex(cells, "[+, ']" if is_point else "[+. ']", "")
+    return pc.replace_substring(pc.replace_substring(pc.utf8_lower(cells), "d", "e"), ",", ".")
+
+
+def _is_point_decimal(marked: Cells, title: str, marks: Marks) -> bool:
+    """Of cells that can all be read both ways."""
+    has_points, has_commas = _any(marked, r"\."), _any(marked, ",")
+    if marks.decimal_point and not marks.doubt_points:
+        return True
+    if marks.doubt_points and not marks.decimal_point and (marks.thousands_point or not has_points):
+        return False
+    example = marked.filter(_matches(marked, "," if has_commas else r"\."))[0].as_py()
+    raise InputError(
+        f"{title} has {example!r}, where the {'comma' if has_commas else 'point'} could mark decimals or thousands, "
+        "and the file's other numbers do not settle it; save them with a decimal point and no thousands separator"
+    )
+
+
+def _typed(cells: Cells) -> Cells:
+    for pattern, plain in _TYPOGRAPHIC.items():
+        cells = pc.replace_substring_regex(cells, pattern, plain)
+    return cells
+
+
+def _joined(*parts: Cells) -> Cells:
+    return pc.binary_join_element_wise(*(part.cast(pa.string()) for part in parts), "")
+
+
+def _matches(cells: Cells, pattern: str) -> Cells:
+    return pc.match_substring_regex(cells, pattern)
+
+
+def _any(cells: Cells, pattern: str) -> bool:
+    return bool(pc.any(_matches(cells, pattern)).as_py())
+
+
+def _all(truths: Cells) -> bool:
+    return bool(pc.all(truths, min_count=0).as_py())
+
+
+def _count(truths: Cells) -> int:
+    return int(pc.sum(truths, min_count=0).as_py())
