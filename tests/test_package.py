@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 
@@ -34,3 +35,11 @@ def test_no_heavy_library_is_loaded(words):
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "planing" in loaded
     assert not loaded & set(HEAVY)
+
+
+@pytest.mark.parametrize("name", planing.__all__)
+def test_every_public_signature_can_be_shown(name):
+    owner = getattr(planing, name)
+    methods = [getattr(owner, each) for each in dir(owner) if not each.startswith("_")]
+    for function in filter(inspect.isfunction, [owner, *methods]):
+        assert inspect.signature(function).parameters

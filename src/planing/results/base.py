@@ -1,5 +1,7 @@
 """What every kind of result can do: show itself, and be saved in any format."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterable

@@ -1,5 +1,7 @@
 """The result of a corruption study. Fields are stored under these names; docs/formats.md describes them."""
 
+from __future__ import annotations
+
 import functools
 from dataclasses import asdict, dataclass, field
 from pathlib import Path

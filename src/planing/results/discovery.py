@@ -1,5 +1,7 @@
 """The result of a discovery. Fields are stored under these names; docs/formats.md describes them."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
