@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -51,6 +52,10 @@ class Planer(BaseEstimator):  # type: ignore[misc]
         The labels, sorted.
     variables_ : list of str
         The planed variables.
+    n_features_in_ : int
+        The number of columns in ``X``.
+    feature_names_in_ : ndarray
+        Their names, unless they went by position.
     effective_fraction_ : dict
         For each class, the share of its effective events that the weights keep.
 
@@ -94,7 +99,7 @@ class Planer(BaseEstimator):  # type: ignore[misc]
 
     def fit_weights(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Array:
         """Fit, and return each row's final weight: ``sample_weight`` times its cross-fitted planing factor."""
-        events = Events(X, self._request(y, sample_weight, groups), variables=self.variables, with_inputs=False)
+        events = _events(X, self._request(y, sample_weight, groups), self.variables)
         fit = fit_planer(
             events,
             self.variables,
@@ -105,6 +110,10 @@ class Planer(BaseEstimator):  # type: ignore[misc]
             rng=self.random_state,
         )
         self._keep(fit.planer)
+        self.n_features_in_ = len(events.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if fit.planer.width is None:
+            self.feature_names_in_ = np.array(events.columns, object)
         _warn(fit.notes)
         return fit.weights * fit.factors
 
@@ -113,8 +122,8 @@ class Planer(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         fitted = self.fitted_
         request = replace(self._request(y, sample_weight), define=fitted.definitions, categorical=fitted.categorical)
-        events = Events(X, request, variables=fitted.variables, with_inputs=False)
-        weights = events.reader.weights(sample_weight)
+        events = _events(X, request, fitted.variables)
+        weights = events.reader.weights(request.weight)
         factors, notes = fitted.factors(events)
         _warn(notes)
         return weights * factors
@@ -144,7 +153,10 @@ class Planer(BaseEstimator):  # type: ignore[misc]
     def _request(self, y: Any, sample_weight: Any, groups: Any = None) -> Request:
         if y is None:
             raise InputError("a Planer requires y to be passed, but the target y is None; give each row's class")
-        return Request(label=y, weight=sample_weight, group=groups, categorical=self.categorical, define=self.define)
+        label, weight, group = map(_as_given, (y, sample_weight, groups))
+        if hasattr(weight, "dtype") and len(weight) and not np.asarray(weight).any():
+            raise InputError("every sample weight is zero; give each class a positive total")
+        return Request(label=label, weight=weight, group=group, categorical=self.categorical, define=self.define)
 
     def _keep(self, fitted: FittedPlaner) -> None:
         self.fitted_ = fitted
@@ -157,6 +169,22 @@ class Planer(BaseEstimator):  # type: ignore[misc]
         tags.target_tags.required = True
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _events(table: Any, request: Request, variables: Names) -> Events:
+    """What can be no table of events is refused in the words that scikit-learn's tools look for."""
+    if issparse(table := _as_given(table)):
+        raise InputError("sparse matrices cannot be used; pass X.toarray()")
+    if isinstance(table, np.ndarray) and table.dtype.kind == "c":
+        raise InputError("Complex data not supported; give the real and imaginary parts as columns of their own")
+    if isinstance(table, np.ndarray) and 0 in table.shape[1:]:
+        raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required; add a variable")
+    return Events(table, request, variables=variables, with_inputs=False)
+
+
+def _as_given(value: Any) -> Any:
+    """An object that can do nothing but turn into an array becomes one."""
+    return np.asarray(value) if hasattr(value, "__array__") and not hasattr(value, "__len__") else value
 
 
 def _warn(notes: list[Note]) -> None:
