@@ -50,10 +50,12 @@ def train(
     training: Examples, validation: Examples, loss: Loss, recipe: Recipe, rngs: Sequence[np.random.Generator]
 ) -> Layers:
     """Train a network for each generator, and return each at its best checkpoint."""
-    batches = Batches(training, recipe.steps, recipe.batch)
-    held_back = jax.device_put(_blocks(validation.columns(slice(None))))
-    groups = (rngs[some] for some in _together(len(rngs)))
-    trained = [_train_side_by_side(batches, validation, held_back, loss, recipe, group) for group in groups]
+    # For this thread only, so that the user's own 64-bit programs stay so.
+    with jax.enable_x64(False):
+        batches = Batches(training, recipe.steps, recipe.batch)
+        held_back = jax.device_put(_blocks(validation.columns(slice(None))))
+        groups = (rngs[some] for some in _together(len(rngs)))
+        trained = [_train_side_by_side(batches, validation, held_back, loss, recipe, group) for group in groups]
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trained)
 
 
@@ -99,7 +101,8 @@ def predict(layers: Layers, columns: Array) -> Array:
     """Shape (networks, outputs, rows)."""
     matrices, blocks = kernels.as_matrices(layers), _blocks(columns)
     groups = ([matrix[some] for matrix in matrices] for some in _together(len(matrices[0])))
-    return np.concatenate([_outputs(jax.device_put(group), blocks, columns.shape[1]) for group in groups])
+    with jax.enable_x64(False):
+        return np.concatenate([_outputs(jax.device_put(group), blocks, columns.shape[1]) for group in groups])
 
 
 def _together(networks: int) -> list[slice]:
