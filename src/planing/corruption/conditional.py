@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from planing.corruption.modes import Donation, Draw
+from planing.corruption.modes import CANCELLING, Donation, Draw
 from planing.corruption.rows import ScoredRows
 from planing.data.columns import Array
 from planing.data.folds import Fold
@@ -32,6 +32,7 @@ _FITTED_ROWS = 30_000
 _BLOCK = 16_384
 _FINEST = 0.02
 """The smallest residual, as a share of an input's spread, that is worth matching to."""
+_TOO_FEW = "there are too few effective rows for --mode conditional; add events, or use --mode constant"
 
 
 class Conditional(Donation):
@@ -44,6 +45,8 @@ class Conditional(Donation):
         rest = [features[cell] for cell in np.setdiff1d(np.arange(count), cells)]
         # A fit that had seen a row would find it neighbours that share its noise.
         halves = [rows.order[rows.units[rows.order] % 2 == half] for half in (0, 1)]
+        if min(np.count_nonzero(rows.weights[half]) for half in halves) <= _NEIGHBOURS:
+            raise InputError(_TOO_FEW)
         weights = _without_signs(rows, features, halves, self.seed)
         jobs = [
             Job(_donors, replace(rows, weights=weights), targets, rest, *halves[::step], repeats, self.seed)
@@ -77,7 +80,10 @@ def _without_signs(rows: ScoredRows, features: Sequence[Feature], halves: Sequen
         means[own] = tree_mean(
             Problem(tuple(features), np.zeros(len(rows), np.int8), 1, sizes, fold, seed), signs - overall
         )
-    return sizes * np.clip(overall + means, 0, 1)
+    weights = sizes * np.clip(overall + means, 0, 1)
+    if min(effective_size(weights[half]) for half in halves) <= _NEIGHBOURS:
+        raise InputError(CANCELLING)
+    return weights
 
 
 def _donors(
@@ -97,8 +103,8 @@ def _donors(
     pool, kept = thin(rows.weights[own], round(effective * max(effective / max(len(own), 1), 0.5)) + 1, rng)
     sizes = np.zeros(len(rows))
     sizes[own[pool]] = kept
-    if min(len(other), len(pool)) <= _NEIGHBOURS:
-        raise InputError("there are too few independent rows for --mode conditional; add events, or use shuffle")
+    if len(pool) <= _NEIGHBOURS:
+        raise InputError(_TOO_FEW)
     # A little noise picks neighbours at random among rows that the other inputs cannot tell apart.
     points = np.column_stack(
         [*(_predictions(rows, targets, rest, own, other, seed) if rest else ()), rng.random(len(own))]

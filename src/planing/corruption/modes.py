@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from planing.corruption.fixed import Fixed, as_stored
+from planing.corruption.fixed import Fixed
 from planing.corruption.rows import ScoredRows
 from planing.corruption.targets import Selector
 from planing.data.columns import Array
@@ -19,6 +19,10 @@ from planing.runtime.seeds import derive
 from planing.stats.weights import draw, quantiles
 
 MODES = ("shuffle", "uniform", "constant", "conditional")
+CANCELLING = (
+    "the positive and negative weights so nearly cancel that values cannot be drawn from other rows; add events, "
+    "check --weight, or use --mode constant"
+)
 _SPARE_VALUES = 1024
 
 Source = Callable[[int, Array, RowIndex], Array]
@@ -58,7 +62,7 @@ def corrupted(
                 values, old = source(index, positions, part), batch[index]
                 if fixed.varies(index):
                     own = inputs.fields[index].cells(places, positions)
-                    values = np.where(fixed.at(index, places, positions, own), own, values)
+                    values = np.where(fixed.at(index, places, positions), own, values)
                 new = np.array(old, order="C" if old.ndim > 2 else "K", copy=None if old.flags.owndata else True)
                 new.flags.writeable = True
                 new.reshape(len(new), -1)[:, positions] = values
@@ -89,7 +93,7 @@ class Donation:
             field = rows.inputs.fields[index]
             values = field.cells(places, positions) if column is None else column.take(donors[part])[:, None]
             if self.fixed.varies(index):
-                row, place = np.nonzero(self.fixed.at(index, places, positions, values))
+                row, place = np.nonzero(self.fixed.at(index, places, positions))
                 picks = _chances(rows.ranks[part][row], 0, derive(self.seed, "spare", number)) * _SPARE_VALUES
                 values[row, place] = self._spares(index)[positions[place], picks.astype(np.intp)]
             return values
@@ -228,11 +232,10 @@ class Constant:
         field, column = inputs.locate(cell)[0], inputs.column(cell)
         given = self._given.get(cell, self._everywhere)
         if given is not None:
-            if (stored := as_stored(field, given)) is None:
+            if (stored := field.stored(given)) is None:
                 raise InputError(
                     f"--fill: {inputs.names[cell]} cannot hold {given!r}; give it a number of its type, or a "
                     "category that it has, as in "
-                    f""
                     f"--fill {inputs.names[cell]}={column[0] if field.levels is None else field.levels[column[0]]}"
                 )
             return stored

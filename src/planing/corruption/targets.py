@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from planing.corruption.masks import is_mask, spread
 from planing.data.columns import Array
 from planing.data.containers import as_numpy, is_tensor
 from planing.data.inputs import Inputs
@@ -46,14 +47,14 @@ class Selector:
         """A list is one experiment for each item. Anything else is one."""
         if given is None:
             return []
-        is_one = isinstance(given, str | tuple) or not isinstance(given, Iterable) or is_mask(given)
+        is_one = isinstance(given, str | tuple | Mapping) or not isinstance(given, Iterable) or is_mask(given)
         return [self.target(option, item) for item in ([given] if is_one else given)]
 
     def target(self, option: str, item: Any) -> Target:
         parts = self._parts(option, item)
         cells = np.unique(np.concatenate([np.empty(0, np.intp), *(part.cells for part in parts)]))
-        if not len(cells) and option != "--keep":
-            raise InputError(f"{option} selects no input; name at least one")
+        if not len(cells) and option not in ("--keep", "--fixed"):
+            raise InputError(f"{option} selects no input; name at least one, or give a mask that is true somewhere")
         variables = list(dict.fromkeys(name for part in parts for name in part.variables))
         return Target(listing((part.title for part in parts), 6) or "nothing", variables, cells)
 
@@ -72,6 +73,8 @@ class Selector:
             return [self._position(option, int(item))]
         if isinstance(item, slice) or (isinstance(item, tuple) and self._is_index(item)):
             return [self._indexed(option, "", item if isinstance(item, tuple) else (item,))]
+        if isinstance(item, Mapping):
+            return [self._masked(option, self.mask_of(option, *each), str(each[0])) for each in item.items()]
         if is_mask(item):
             return [self._masked(option, as_numpy(item).astype(bool))]
         rank = len(self.inputs.fields[0].shape) if len(self.inputs.fields) == 1 else 0
@@ -119,7 +122,7 @@ class Selector:
         raise InputError(f"{option}: there is no input {position}; the {len(names):,} inputs are {listing(names)}")
 
     def _indexed(self, option: str, field_name: str, index: tuple[Any, ...]) -> Target:
-        cells = self._grid(field_name)
+        cells = self.grid(field_name)
         title = f"{field_name}[{', '.join(map(_spelled, index))}]".removesuffix("[...]") or "[...]"
         try:
             chosen = np.ravel(cells[index])
@@ -129,35 +132,51 @@ class Selector:
             raise InputError(f"{option}: {title} selects nothing from one row, of shape {cells.shape}")
         return self._cells(chosen, title)
 
-    def _masked(self, option: str, mask: Array) -> Target:
-        cells = self._grid("")
-        if mask.shape != cells.shape[: mask.ndim] and mask.shape != (cells.size,):
-            raise InputError(f"{option}: a mask must have the shape of one row, {cells.shape}, not {mask.shape}")
-        return self._cells(np.ravel((cells.ravel() if mask.shape == (cells.size,) else cells)[mask]))
+    def _masked(self, option: str, mask: Array, name: str = "") -> Target:
+        grids = [self.grid(name)] if name else self.grids()
+        flat = grids[0].ravel() if name else np.arange(len(self.inputs.names))
+        if mask.shape == flat.shape:
+            return self._cells(flat[mask])
+        has_rows = mask.ndim > 1 and len(mask) in (1, self.inputs.rows) and all(mask.shape != g.shape for g in grids)
+        if has_rows and (mask != mask[:1]).any():
+            raise InputError(
+                f"{option}: the mask of shape {mask.shape} differs from row to row, and an experiment corrupts the "
+                "same inputs in all; give a mask for one row, and spare single cells with fixed"
+            )
+        found = [(grid, spread(option, mask[:1] if has_rows else mask[None], grid.shape)) for grid in grids]
+        chosen = [grid[own[0]].ravel() for grid, own in found if own is not None]
+        if not chosen:
+            shapes = listing(dict.fromkeys([*(grid.shape for grid in grids), flat.shape]))
+            raise InputError(f"{option}: a mask must have the shape of one row, {shapes}, not {mask.shape}")
+        return self._cells(np.concatenate(chosen))
 
-    def _grid(self, field_name: str) -> Array:
-        """The inputs' numbers, laid out as in one row."""
+    def mask_of(self, option: str, name: Any, value: Any) -> Array:
+        """One entry of a dict from inputs to masks."""
+        known = [*(field.name for field in self.inputs.fields if field.shape and field.name), *self._cell_of]
+        if str(name) not in known:
+            raise InputError(f"{option}: there is no input {name!r}; {suggestion(str(name), known)}")
+        if not (is_mask(value) or np.asarray(value).dtype == bool):
+            raise InputError(
+                f"{option}: a dict gives a mask of truth values for each input, and {name} has {value!r:.60}; "
+                f"write an index as in '{name}[0:2]'"
+            )
+        return as_numpy(value).astype(bool)
+
+    def grids(self) -> list[Array]:
+        """The inputs' numbers, laid out as in one row: of each array with several cells, or else of the table."""
+        return [self.grid(field.name) for field in self.inputs.fields if field.shape and field.name] or [self.grid("")]
+
+    def grid(self, name: str) -> Array:
+        """The same for one array or column."""
         fields = self.inputs.fields
         for field, start in zip(fields, self.inputs.starts, strict=False):
-            if field.name == field_name or (len(fields) == 1 and field.shape):
+            if field.name == name if name else len(fields) == 1 and field.shape:
                 return start + np.arange(field.size).reshape(field.shape)
-        return np.arange(len(self.inputs.names))
+        return np.array(self._cell_of[name]) if name else np.arange(len(self.inputs.names))
 
     def _cells(self, cells: Any, title: str = "") -> Target:
         names = [self.inputs.names[cell] for cell in cells]
         return Target(title or listing(names, 4), names, np.asarray(cells, np.intp))
-
-
-def is_mask(item: Any) -> bool:
-    """Tokenisers give masks as 0 and 1, which no list of three or more positions would be."""
-    if isinstance(item, list | tuple):
-        return bool(item) and all(isinstance(each, bool | np.bool_) for each in item)
-    if not hasattr(item, "shape") or not len(item.shape):
-        return False
-    values = as_numpy(item)
-    return values.dtype == bool or (
-        values.size > 2 and values.dtype.kind in "iuf" and bool(np.isin(values, (0, 1)).all())
-    )
 
 
 def _as_blocks(block: Blocks) -> list[tuple[str, Any]]:

@@ -12,13 +12,14 @@ from joblib import cpu_count
 
 from planing.corruption.fixed import Fixed
 from planing.corruption.judge import Judge
-from planing.corruption.modes import Draw, Mode, corrupted
+from planing.corruption.modes import CANCELLING, Draw, Mode, corrupted
 from planing.corruption.own_metric import BLOCKS
 from planing.corruption.realism import Realism, Unlike
 from planing.corruption.rows import ScoredRows
 from planing.data.columns import Array
 from planing.models.base import UNKNOWN, Model
 from planing.models.outputs import check_kind
+from planing.models.precision import as_on_this_machine
 from planing.models.running import Runner
 from planing.runtime.errors import InputError
 from planing.runtime.graph import Job
@@ -71,7 +72,7 @@ class Testbed:
     ) -> list[Found]:
         """On the cluster; or side by side if the model allows that and it pays; or else in turn on this thread."""
         if on_cluster():
-            call = functools.partial(_while_frozen, self.runner.model, function)
+            call = as_on_this_machine(functools.partial(_while_frozen, self.runner.model, function))
             return run([Job(operator.call, call, item, title="corrupting") for item in items], progress=done)
         workers = _OUTPUTS_SIDE_BY_SIDE // self.judge.clean.raw.size
         rows, inputs = len(self.rows), len(self.rows.inputs.names)
@@ -146,7 +147,7 @@ class _Baseline:
             weights = weights * draw.signs
             totals = weights.sum() if judge.classes is None else np.bincount(judge.classes, weights)
             if np.any(totals <= 0):
-                raise InputError("too many weights are negative to shuffle so few rows; use --mode conditional")
+                raise InputError(CANCELLING)
         roles = (
             () if blocks is None else (blocks,) if not draw or draw.donors is None else (blocks, blocks[draw.donors])
         )

@@ -55,6 +55,18 @@ class Field:
             return self.levels[values]
         return values if values.flags.owndata else values.copy(order="K")
 
+    def stored(self, value: Any) -> Any:
+        """A user's value as this field holds it, or None if it cannot."""
+        if self.levels is not None:
+            return next((code for code, level in enumerate(self.levels) if str(level) == str(value)), None)
+        try:
+            number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
+        except TypeError, ValueError:
+            return None
+        with np.errstate(all="ignore"):
+            stored = np.asarray(number).astype(self.values.dtype)[()]
+        return stored if self.values.dtype.kind == "f" or stored == number else None
+
     def native(self, values: Array) -> Any:
         return self.restore(values.copy()) if self.restore else self.plain(values)
 
@@ -68,6 +80,8 @@ class Inputs:
     kind: Literal["array", "frame", "dict", "file"]
     container: Callable[[Batch], Any]
     """Puts a batch in the container that the user gave."""
+    is_renamed: bool = False
+    """Whether its names are a model's, which were given to its columns by position."""
 
     @property
     def rows(self) -> int:
@@ -78,7 +92,7 @@ class Inputs:
         return np.cumsum([0, *(field.size for field in self.fields)])
 
     def named(self, names: Sequence[str]) -> Inputs:
-        return replace(self, names=list(names))
+        return replace(self, names=list(names), is_renamed=True)
 
     def by_field(self, cells: Array) -> Iterator[tuple[int, Array]]:
         """Each field that holds some of these sorted cells, with their positions in it."""
