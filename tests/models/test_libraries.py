@@ -20,7 +20,9 @@ from sklearn.svm import SVC, LinearSVC
 import planing
 from planing import InputError
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*gblinear. is deprecated")
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "ignore:.*gblinear. is deprecated", "ignore:.*enable_iterative_imputer"
+)
 
 
 @pytest.fixture

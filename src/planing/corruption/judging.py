@@ -54,6 +54,8 @@ def find_judge(
     kind = outputs or call
     if labels is None:
         return _against_itself(raw, call, kind, metric, weights), []
+    if outputs is None and runner.model.may_be_a_classifier and (raw.ndim > 1 or len(factorise(labels)[1]) == 2):
+        kind = UNKNOWN
     if _is_regression(raw, kind, labels, metric):
         judge, names = _regression(raw, call, labels, metric), list[str]()
     else:

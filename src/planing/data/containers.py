@@ -1,7 +1,7 @@
 """Taking arrays, tensors, frames and dicts apart into `Inputs`, and putting them together again."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +26,31 @@ def as_numpy(value: Any) -> Array:
     if hasattr(value, "toarray"):
         raise InputError("sparse matrices cannot be used; pass X.toarray()")
     return np.asarray(value)
+
+
+class Cells(dict[str, Any]):
+    """A dict of arrays as a table with a column for each cell of a row, named as in a file of such arrays."""
+
+    def __init__(self, arrays: Mapping[Any, Any], lists: Collection[str]) -> None:
+        """Arrays that are named in `lists` are kept as a list in each row too."""
+        self.arrays = arrays
+        for key, source in arrays.items():
+            array = as_numpy(source)
+            if array.size == len(array) or (array.ndim == 2 and key in lists):
+                self[str(key)] = array.reshape(len(array)) if array.size == len(array) else array
+            for index in np.ndindex(array.shape[1:]) if array.size > len(array) else ():
+                self[_cell_name(str(key), index)] = array[:, *index]
+
+    @staticmethod
+    def suits(source: Any) -> bool:
+        if not isinstance(source, Mapping) or any(hasattr(each, "columns") for each in source.values()):
+            return False
+        are_arrays = all(hasattr(each, "shape") and hasattr(each, "ndim") for each in source.values())
+        return are_arrays and any(each.ndim > 1 for each in source.values())
+
+
+def _cell_name(name: str, index: tuple[int, ...]) -> str:
+    return f"{name}[{','.join(map(str, index))}]" if index else name
 
 
 def from_array(source: Any, names: Sequence[str] | None = None) -> Inputs:
@@ -57,11 +82,7 @@ def from_array(source: Any, names: Sequence[str] | None = None) -> Inputs:
 
 def from_dict(arrays: Mapping[Any, Any]) -> Inputs:
     fields = tuple(_array_field(str(key), values) for key, values in arrays.items())
-    names = [
-        f"{field.name}[{','.join(map(str, index))}]" if index else field.name
-        for field in fields
-        for index in np.ndindex(field.shape)
-    ]
+    names = [_cell_name(field.name, index) for field in fields for index in np.ndindex(field.shape)]
 
     def container(batch: Batch) -> dict[Any, Any]:
         return {key: field.native(values) for key, field, values in zip(arrays, fields, batch, strict=True)}

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from planing.data.inputs import Batch, Inputs
+from planing.data.sample import Note
+from planing.runtime.errors import InputError
 
 PROBABILITIES, LOGITS, SCORES, LABELS, VALUES = KINDS = ("probabilities", "logits", "scores", "labels", "values")
 UNKNOWN = "unknown"
@@ -25,6 +27,8 @@ class Model:
     only_reads = False
     """Whether its library keeps to NumPy's read-only flag, so that it can be lent a batch and not given one."""
     is_thread_safe = False
+    may_be_a_classifier = False
+    """Although its library calls it a regression."""
 
     def __init__(self, wrapped: Any) -> None:
         self.wrapped = wrapped
@@ -47,6 +51,15 @@ class Model:
     def converted(self, encoded: Any) -> Any:
         """What the user's `encode` returned, as the model takes it."""
         return encoded
+
+    def set_missing(self, value: float) -> None:
+        raise InputError(
+            f"--missing is for XGBoost's own models, and this is {self.title}; to change its inputs, use --encode"
+        )
+
+    def adapt(self, sample: Callable[[], Any]) -> list[Note]:
+        """Work out what its library does not store. `sample` gives some rows, as the model takes them."""
+        return []
 
     @contextmanager
     def frozen(self) -> Iterator[None]:

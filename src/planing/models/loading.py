@@ -1,11 +1,15 @@
 """From an object or a file to a model. Whatever could run code is loaded only if it is trusted."""
 
+import json
 import os
 import pkgutil
 import runpy
 import sys
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +26,18 @@ _TORCH = (".pt", ".pth", ".pt2", ".ckpt")
 _KERAS = (".keras", ".h5", ".hdf5")
 
 
-def as_model(given: Any, *, trust: bool) -> Model:
+def as_model(given: Any, *, trust: bool, missing: Any = None) -> Model:
+    model = _loaded(given, trust)
+    if missing is not None:
+        try:
+            value = float(missing)
+        except TypeError, ValueError:
+            raise InputError(f"--missing must be one number, or nan for none, not {missing!r}") from None
+        model.set_missing(value)
+    return model
+
+
+def _loaded(given: Any, trust: bool) -> Model:
     if not isinstance(given, str | os.PathLike):
         return _adapted(given)
     path, part = split_reference(given)
@@ -46,7 +61,7 @@ def as_function(given: Any, *, trust: bool) -> Any:
         raise InputError(f"write {given!r} as module:function or file.py:function")
     _require_trust(given, trust)
     folder = str(path.absolute().parent if path.suffix == ".py" else Path.cwd())
-    with _loading(given), _importing_from(folder):
+    with _loading(given), _importing_from(folder), _keras_backend():
         if path.suffix != ".py":
             return pkgutil.resolve_name(given)
         found = runpy.run_path(str(path))
@@ -69,6 +84,8 @@ def _adapted(given: Any) -> Model:
         raise InputError(f"the model is the class {given.__name__}; pass a trained instance of it")
     if ("keras", "Model") in lineage or ("tf_keras", "Model") in lineage:
         return Keras(given)
+    if ("torch", "ExportedProgram") in lineage:
+        return Torch(given.module())
     if ("torch", "Module") in lineage:
         return Torch(given)
     if ("onnxruntime", "InferenceSession") in lineage:
@@ -118,7 +135,7 @@ def _from_file(path: Path, output: str | None, trust: bool) -> Model:
     for suffixes, load in loaders.items():
         if suffix in suffixes:
             _require_trust(path, trust)
-            with _importing_from(str(Path.cwd())):
+            with _importing_from(str(Path.cwd())), _keras_backend():
                 return _adapted(load(path))
     raise InputError(
         f"{path} is not a model that can be read. The model comes before the data, as .onnx, a file from LightGBM's "
@@ -135,8 +152,14 @@ def _unpickle(path: Path) -> Any:
 def _load_torch(path: Path) -> Any:
     torch = require("torch", None, path)
     if path.suffix.lower() == ".pt2":
-        return torch.export.load(path).module()
-    return torch.load(path, map_location=None if torch.cuda.is_available() else "cpu", weights_only=False)
+        return torch.export.load(path)
+    device = None if torch.cuda.is_available() else "cpu"
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if any(name.endswith("/constants.pkl") for name in archive.namelist()):
+                # PyTorch still reads TorchScript, but no longer under the name torch.jit.load.
+                return import_module("torch.jit._serialization").load(path, map_location=device)
+    return torch.load(path, map_location=device, weights_only=False)
 
 
 def _load_keras(path: Path) -> Any:
@@ -149,6 +172,27 @@ def _require_trust(source: object, trust: bool) -> None:
             f"loading {source} can run any code in it; add --trust if you trust where it came from, or save the "
             "model as ONNX or in its booster's own format"
         )
+
+
+@contextmanager
+def _keras_backend() -> Iterator[None]:
+    """Keras starts on TensorFlow unless it is told otherwise. Where that is not installed, JAX stands in."""
+    if "keras" in sys.modules or os.environ.get("KERAS_BACKEND") or find_spec(_configured_backend()):
+        yield
+        return
+    os.environ["KERAS_BACKEND"] = "jax"
+    try:
+        yield
+    finally:
+        del os.environ["KERAS_BACKEND"]
+
+
+def _configured_backend() -> str:
+    try:
+        settings = Path(os.environ.get("KERAS_HOME", "~/.keras"), "keras.json").expanduser().read_text()
+        return str(json.loads(settings)["backend"])
+    except OSError, ValueError, KeyError, RuntimeError:
+        return "tensorflow"
 
 
 @contextmanager

@@ -22,10 +22,10 @@ def model_inputs(
 ) -> Inputs:
     """The selected rows. `option` is the flag for `inputs`. An `encoded` model's own columns are not the data's."""
     names, width = (None, None) if encoded else (model.names, model.width)
-    sources = [table.native for table in events.tables]
-    is_whole = set(as_names(inputs)) <= (sources[0].keys() if isinstance(sources[0], Mapping) else set())
-    if is_whole and not as_names(exclude) and _is_shaped(sources[0]):
-        found = _taken_whole(events, sources, as_names(inputs))
+    sources = _sources(events)
+    if takes_whole_arrays(events, inputs, exclude):
+        own = names if names and isinstance(sources[0], Mapping) and set(names) <= sources[0].keys() else []
+        found = _taken_whole(events, sources, as_names(inputs) or own)
         # A network with several inputs picks its own from a dict.
         if found.kind == "array":
             _check_width(width, found.names, events, option)
@@ -52,8 +52,20 @@ def model_inputs(
     return found.named(names) if names and is_positional and len(columns) == len(events.columns) else found
 
 
-def _is_shaped(source: Any) -> bool:
-    """Whether its rows are more than a list of named columns."""
+def takes_whole_arrays(events: Events, inputs: Names, exclude: Names) -> bool:
+    source = _sources(events)[0]
+    are_keys = set(as_names(inputs)) <= (source.keys() if isinstance(source, Mapping) else set())
+    return are_keys and not as_names(exclude) and has_shaped_rows(events)
+
+
+def _sources(events: Events) -> list[Any]:
+    natives = (table.native for table in events.whole_tables)
+    return [each.arrays if isinstance(each, containers.Cells) else each for each in natives]
+
+
+def has_shaped_rows(events: Events) -> bool:
+    """Whether they are more than a list of named columns."""
+    source = _sources(events)[0]
     if isinstance(source, Mapping):
         return any(np.ndim(values) > 1 for values in source.values())
     return len(getattr(source, "shape", ())) > 2
@@ -139,10 +151,11 @@ def _taken(events: Events, sources: Sequence[Any], columns: Sequence[str]) -> In
 def _joined(events: Events, sources: Sequence[Any]) -> Any:
     """The selected rows of all the tables, in their own type, and not copied if there is no need."""
     parts: list[Any] = []
-    for piece, source in zip(events.reader.pieces, sources, strict=True):
+    for index, (piece, source) in enumerate(zip(events.reader.pieces, sources, strict=True)):
         is_frame = isinstance(source, nw.DataFrame) or nw.dependencies.is_pandas_dataframe(source)
         rows = source if is_frame or containers.is_tensor(source) else np.asarray(source)
-        parts.append(rows if piece.is_whole else getattr(rows, "iloc", rows)[piece.kept])
+        kept = events.subsample.chosen[index][piece.kept] if events.subsample else piece.kept
+        parts.append(rows if len(kept) == len(rows) else getattr(rows, "iloc", rows)[kept])
     if len(parts) == 1:
         return parts[0]
     if len({math.prod(part.shape[1:]) for part in parts}) > 1:

@@ -1,5 +1,6 @@
 """ONNX models, run by onnxruntime."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,23 @@ from planing.data.columns import Array
 from planing.data.containers import as_numpy
 from planing.data.inputs import Inputs
 from planing.models.base import LABELS, UNKNOWN, Feed, Model
-from planing.models.networks import NETWORK_ROWS, slot_columns, slot_feed
+from planing.models.networks import NETWORK_ROWS, in_batches_of, slot_columns, slot_feed
 from planing.runtime.errors import InputError, listing, suggestion
 from planing.runtime.extras import require
 
 _TYPES = {"float": np.float32, "double": np.float64, "string": object}
 
 
-def open_session(source: str | bytes) -> Any:
+def open_session(source: str | bytes, external: Mapping[str, bytes] | None = None) -> Any:
+    """`external` has the content of the files that hold its weights, for a model that is not read from its folder."""
     runtime = require("onnxruntime", "onnx", "an ONNX model")
     options = runtime.SessionOptions()
     options.log_severity_level = 4
     # Spinning between batches would take the core on which the last batch is being scored.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    if external:
+        contents = list(external.values())
+        options.add_external_initializers_from_files_in_memory(list(external), contents, list(map(len, contents)))
     local = [name for name in runtime.get_available_providers() if name.startswith(("CUDA", "CPU"))]
     return runtime.InferenceSession(source, options, providers=local)
 
@@ -33,6 +38,7 @@ class Onnx(Model):
     def __init__(self, wrapped: Any, output: str | None = None) -> None:
         super().__init__(wrapped)
         self.title = "ONNX model"
+        self.path = Path(wrapped._model_path or "").absolute()
         declared = wrapped.get_inputs()
         self.slots = {slot.name: slot.shape[1:] for slot in declared}
         self.types = {slot.name: slot.type.removeprefix("tensor(").removesuffix(")") for slot in declared}
@@ -52,10 +58,12 @@ class Onnx(Model):
 
     def __getstate__(self) -> dict[str, Any]:
         """A session cannot be pickled for a cluster, but it keeps what it was made from."""
-        return vars(self) | {"wrapped": self.wrapped._model_bytes or Path(self.wrapped._model_path).read_bytes()}
+        content = self.wrapped._model_bytes or self.path.read_bytes()
+        external = {} if self.wrapped._model_bytes else _external_data(content, self.path.parent)
+        return vars(self) | {"wrapped": (content, external)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, wrapped=open_session(state["wrapped"]))
+        vars(self).update(state, wrapped=open_session(*state["wrapped"]))
 
     def calls(self) -> dict[str, Callable[[Any], Any]]:
         labels = {LABELS: lambda batch: self._run(batch, str(self.labels))} if self.labels else {}
@@ -71,17 +79,23 @@ class Onnx(Model):
         return {name: _typed(name, as_numpy(encoded[name]), kind) for name, kind in self.types.items()}
 
     def _run(self, batch: dict[str, Array], output: str) -> Array:
-        rows = len(next(iter(batch.values())))
-        length = self.length or rows
-        parts = []
-        for start in range(0, rows, length):
-            index = np.arange(start, start + length).clip(max=rows - 1) if self.length else slice(None)
-            (part,) = self.wrapped.run([output], {name: values[index] for name, values in batch.items()})
-            if isinstance(part, list) and isinstance(part[0], dict):
-                self.classes = list(part[0])
-                part = [[row[name] for name in self.classes] for row in part]
-            parts.append(np.asarray(part))
-        return np.concatenate(parts)[:rows] if self.length else parts[0]
+        def run(arrays: dict[str, Array]) -> Array:
+            (found,) = self.wrapped.run([output], arrays)
+            if isinstance(found, list) and isinstance(found[0], dict):
+                self.classes = list(found[0])
+                found = [[row[name] for name in self.classes] for row in found]
+            return np.asarray(found)
+
+        return run(batch) if self.length is None else in_batches_of(self.length, run, batch)
+
+
+def _external_data(content: bytes, folder: Path) -> dict[str, bytes]:
+    """The files beside a model that hold its weights. Each is named in a protobuf entry with the key `location`."""
+    entries = re.finditer(rb"\x0a\x08location\x12(?:([\x01-\x7f])|([\x80-\xff])([\x01-\x7f]))", content)
+    lengths = {each.end(): ord(each[1]) if each[1] else ord(each[2]) - 128 + 128 * ord(each[3]) for each in entries}
+    names = {content[start : start + length].decode(errors="replace") for start, length in lengths.items()}
+    inside = (name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts)
+    return {name: (folder / name).read_bytes() for name in inside if (folder / name).is_file()}
 
 
 def _typed(name: str, values: Array, kind: str) -> Array:

@@ -1,14 +1,15 @@
 """What a model's outputs mean. Nothing that could change a figure is guessed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from planing.data.columns import Array
+from planing.data.containers import as_numpy
 from planing.models.base import LABELS, LOGITS, PROBABILITIES, SCORES
-from planing.runtime.errors import InputError, listing
+from planing.runtime.errors import InputError, counted, first_line, listing
 
 _ROUNDING = 0.01
 """Half-precision probabilities sum to 1 no better than this."""
@@ -53,6 +54,35 @@ class Outputs:
         logits = np.column_stack([np.zeros(len(raw)), raw]) if raw.ndim == 1 else raw.astype(np.float64)
         logits -= logits.max(axis=1, keepdims=True)
         return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+
+def as_rows(returned: Any, rows: int, state: str = "") -> Array:
+    """What a model returned, with the shape (rows,) or (rows, outputs)."""
+    if isinstance(returned, Mapping) and "logits" in returned:
+        returned = returned["logits"]
+    if isinstance(returned, Mapping | tuple):
+        if len(returned) != 1:
+            raise InputError(
+                f"the model returned {counted(len(returned), 'thing')} in a {type(returned).__name__}; "
+                "pass a function that picks the prediction from them"
+            )
+        (returned,) = returned.values() if isinstance(returned, Mapping) else returned
+    try:
+        outputs = as_numpy(returned)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"what the model returned{state} is not an array: {first_line(error)}") from error
+    if rows == 1 and outputs.shape[:1] != (1,):
+        outputs = outputs[None]
+    if outputs.shape[:1] != (rows,) or sum(size != 1 for size in outputs.shape[1:]) > 1 or not outputs.size:
+        found = "None" if returned is None else f"the shape {outputs.shape}"
+        raise InputError(
+            f"the model returned {found} for {counted(rows, 'row')}{state}; it must return one value, or one "
+            f"for each class, for every row: ({rows},) or ({rows}, classes)"
+        )
+    if outputs.dtype.kind in "US":
+        outputs = outputs.astype(str).astype(object)
+    # A copy, since it may be a view of a batch that is about to be used again.
+    return np.array(outputs.reshape(rows, -1) if outputs.size > rows else outputs.reshape(rows))
 
 
 def are_probabilities(raw: Array) -> bool:

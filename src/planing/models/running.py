@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from planing.data.columns import Array
-from planing.data.containers import as_numpy
 from planing.data.inputs import Batch, Inputs
 from planing.data.sample import Note
 from planing.models.base import LABELS, LOGITS, PROBABILITIES, SCORES, UNKNOWN, VALUES, Feed, Model
-from planing.models.outputs import Outputs
+from planing.models.outputs import Outputs, as_rows
 from planing.runtime.errors import InputError, counted, first_line, listing, require_count
 
 _CELLS_IN_A_BATCH = 2**19
 """Enough to hide the cost of a call, and little enough to stay in the processor's cache."""
 _FEWEST_ROWS = 32
-_TRIAL_ROWS = 256
+_TRIAL_ROWS, _SAMPLE_ROWS = 256, 5000
 _LARGEST = 1e30
 
 
@@ -28,6 +27,9 @@ class Runner:
         self, model: Model, inputs: Inputs, encode: Any = None, batch_size: int | None = None, option: str = "--inputs"
     ) -> None:
         self.model, self.inputs, self.option = model, inputs, option
+        # Inputs that reach the model by their names cannot be in the wrong order.
+        is_matched = model.names == [model.spelling(name) for name in inputs.names]
+        self.has_names = is_matched and encode is None and not inputs.is_renamed
         self.calls = model.calls()
         if batch_size is not None:
             require_count("--batch-size", batch_size, 1, 10**9)
@@ -41,6 +43,9 @@ class Runner:
             model.feeds(inputs) if encode is None else [_encoding(model, encode, f) for f in Model.feeds(model, inputs)]
         )
         self.feed = self._first_accepted(feeds)
+        some = np.linspace(0, inputs.rows - 1, min(inputs.rows, _SAMPLE_ROWS)).astype(np.intp)
+        self._adaptations = model.adapt(lambda: self.feed(inputs.batch(some)))
+        self.calls = model.calls()
         self.lends = model.only_reads and encode is None and self._accepts_read_only()
 
     def predict(
@@ -89,6 +94,7 @@ class Runner:
         return (slice(start, min(start + length, rows)) for start in range(0, rows, length))
 
     def notes(self, kind: str, clean: Array) -> Iterator[Note]:
+        yield from self._adaptations
         if not self._is_repeatable(kind, clean):
             yield Note(
                 "unstable-model",
@@ -140,7 +146,7 @@ class Runner:
                 f"the model {what}{state}: {type(error).__name__}: {first_line(error)}\n"
                 f"Its inputs were {listing(self.inputs.names, 12)}; if it takes others, list them with {self.option}"
             ) from error
-        return _as_rows(returned, len(batch[0]), state)
+        return as_rows(returned, len(batch[0]), state)
 
 
 def _encoding(model: Model, encode: Callable[[Any], Any], feed: Feed) -> Feed:
@@ -161,34 +167,6 @@ def _described(given: Any) -> str:
     kind = f"{given.dtype} ".removeprefix("torch.") if hasattr(given, "dtype") else ""
     shape = f" of shape {tuple(given.shape)}" if hasattr(given, "shape") else ""
     return f"one {kind}{type(given).__name__}{shape}"
-
-
-def _as_rows(returned: Any, rows: int, state: str) -> Array:
-    if isinstance(returned, Mapping) and "logits" in returned:
-        returned = returned["logits"]
-    if isinstance(returned, Mapping | tuple):
-        if len(returned) != 1:
-            raise InputError(
-                f"the model returned {counted(len(returned), 'thing')} in a {type(returned).__name__}; "
-                "pass a function that picks the prediction from them"
-            )
-        (returned,) = returned.values() if isinstance(returned, Mapping) else returned
-    try:
-        outputs = as_numpy(returned)
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"what the model returned{state} is not an array: {first_line(error)}") from error
-    if rows == 1 and outputs.shape[:1] != (1,):
-        outputs = outputs[None]
-    if outputs.shape[:1] != (rows,) or sum(size != 1 for size in outputs.shape[1:]) > 1 or not outputs.size:
-        found = "None" if returned is None else f"the shape {outputs.shape}"
-        raise InputError(
-            f"the model returned {found} for {counted(rows, 'row')}{state}; it must return one value, or one "
-            f"for each class, for every row: ({rows},) or ({rows}, classes)"
-        )
-    if outputs.dtype.kind in "US":
-        outputs = outputs.astype(str).astype(object)
-    # A copy, since it may be a view of a batch that is about to be used again.
-    return np.array(outputs.reshape(rows, -1) if outputs.size > rows else outputs.reshape(rows))
 
 
 def _finite(outputs: Array, kind: str, state: str) -> Array:
