@@ -81,7 +81,7 @@ def main() -> None:
     }
     print(planing.corrupt(model, rows, label=mu, classes=[-1, 0, 1], **experiments))
     print(planing.corrupt(Squarefree(model), rows, label=mu**2, **experiments))
-    # `plane` has no `encode`, so the tokens are the table. Columns 1 and 2 are the residues modulo 2 and 3.
+    # Here the tokens are the table. Columns 1 and 2 are the residues modulo 2 and 3.
     print(planing.plane(encode(rows), label=mu**2, by=[(1, 2)], model=Squarefree(model)))
 
 

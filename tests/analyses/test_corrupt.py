@@ -183,7 +183,7 @@ def test_with_no_labels_the_model_is_scored_against_itself(table):
 
 def test_a_model_with_no_lead_gets_a_warning_and_no_minimal_set(table):
     result = planing.corrupt(lambda x: -x[:, 0], table, label=table[:, 0] > 0)
-    assert result.minimal_set is None and codes(result) == ["no-better-than-trivial"]
+    assert result.minimal_set is None and codes(result) == ["below-a-probe", "no-better-than-trivial"]
 
 
 def test_a_loss_of_the_users_own_drops_upwards(table):

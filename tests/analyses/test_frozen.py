@@ -64,3 +64,26 @@ def test_three_classes(rng):
 def test_bad_input(events, no_training, options, cause):
     with pytest.raises(InputError, match=cause):
         planing.plane(events, label="label", by="a", **options)
+
+
+@pytest.mark.parametrize("form", ["dict", "dict with the label", "classes", "array"])
+def test_it_takes_what_corrupt_takes(rng, form):
+    label = np.arange(800) % 2
+    arrays = {"x": rng.normal(label[:, None, None] * [[1, 0], [0, 0]]), "shift": rng.normal(size=(800, 1))}
+    data, given = {
+        "dict": (arrays, np.eye(2)[label]),
+        "dict with the label": (arrays | {"y": label}, "y"),
+        "classes": ({str(k): {name: each[label == k] for name, each in arrays.items()} for k in (0, 1)}, None),
+        "array": (arrays["x"], label),
+    }[form]
+    sizes = set()
+
+    def encode(batch):
+        sizes.add(len(images := batch if form == "array" else batch["x"]))
+        return images[:, 0]
+
+    options = {"probes": "linear", "folds": 2, "method": "histogram", "fit_events": 700, "batch_size": 100}
+    by = "c0" if form == "array" else "x[0,0]"
+    rows = planing.plane(data, label=given, by=by, model=lambda x: x[:, 0], encode=encode, **options).rows
+    assert rows[0].frozen.auc == pytest.approx(ALONE, abs=0.05) == rows[0].probes["linear"].auc
+    assert rows[-1].frozen.auc < 0.56 and max(sizes) == 100

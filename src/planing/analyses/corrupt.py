@@ -10,15 +10,17 @@ import numpy as np
 
 from planing.analyses.corrupt_notes import corruption_notes
 from planing.analyses.corrupt_rows import as_label, is_several_inputs, laid_out, roles
-from planing.analyses.recording import recorded
+from planing.analyses.recording import as_option, recorded
 from planing.analyses.reproducing import reproduction
+from planing.analyses.shortfall_note import leading_with
 from planing.corruption.fixed import Fixed, find_fixed
 from planing.corruption.judging import SELF_METRICS, find_judge, named_metric
 from planing.corruption.minimal import ONE_SIDED_95, MinimalSet, all_but, find_minimal_set
 from planing.corruption.modes import MODES, Constant, Mode, Shuffle, Uniform
-from planing.corruption.quick_probe import compare_with_a_probe
+from planing.corruption.quick_probe import Comparison, compare_with_a_probe
 from planing.corruption.realism import Realism
 from planing.corruption.rows import ScoredRows
+from planing.corruption.shortfall import find_shortfall
 from planing.corruption.targets import Blocks, Selector, Target
 from planing.corruption.testbed import Measurement, Testbed
 from planing.data.columns import Array
@@ -69,6 +71,7 @@ def corrupt(
     classes: Any = None,
     encode: Any = None,
     batch_size: int | None = None,
+    missing: float | None = None,
     trust: bool = False,
     scheduler: Any = None,
     rng: Rng = 0,
@@ -105,9 +108,9 @@ def corrupt(
     fill : value or dict, optional
         For ``constant``. The default is the median, or the commonest category.
     fixed : optional
-        Positions that are never corrupted, or a mask with the shape of the data.
+        Positions that are never corrupted, a mask that broadcasts to the data, or a dict of masks by input.
     padding : value or list, optional
-        Cells that hold one of these values are never corrupted.
+        Cells that hold one of these values are never corrupted. 0 and ±1 count only where a whole particle is padding.
     metric : str or callable, optional
         ``auc``, ``accuracy``, ``balanced_accuracy``, ``log_loss``, ``r2``, ``mse``, ``rmse``, ``mae``, ``agreement``,
         ``concordance``, or ``metric(truth, predictions, sample_weight=None)``. The default is ``auc``, or
@@ -124,6 +127,9 @@ def corrupt(
         Turns a batch of corrupted rows into the model's input.
     batch_size : int, optional
         The most rows that the model is given at once.
+    missing : float, optional
+        The value that an XGBoost model took for missing in training, or NaN for none. By default it is the wrapper's,
+        or what the trees show.
     trust : bool
         Allow a model file that can run code, such as a pickle, and ``"module:function"``.
     scheduler : str or distributed.Client, optional
@@ -149,7 +155,7 @@ def corrupt(
     arguments, seed = dict(locals()), as_seed(rng)
     _check_options(mode, fill, repeats, tolerance, outputs)
     metric = as_function(metric, trust=trust) if isinstance(metric, str) and ":" in metric else metric
-    adapted, encoder = as_model(model, trust=trust), as_function(encode, trust=trust)
+    adapted, encoder = as_model(model, trust=trust, missing=missing), as_function(encode, trust=trust)
     request = Request(
         as_label(label),
         weight,
@@ -199,10 +205,16 @@ def corrupt(
             if minimal:
                 found.append(_experiment(testbed, realism, ("keep", _joined(minimal.members))))
         # Sequences, and what is encoded, are beyond a quick probe.
-        is_comparable = judge.metric.name not in SELF_METRICS and all(each is None for each in (encode, fixed, padding))
-        quick = None
+        has_fixed_cells = fixed is not None or padding is not None
+        is_comparable = judge.metric.name not in SELF_METRICS and encode is None and not has_fixed_cells
+        comparison = None
         if is_comparable and has_lead(found[1]):
-            quick = _quick_probe(testbed, slots, scrambled if is_ranking else [], found, derive(seed, "probe"))
+            comparison = _quick_probe(testbed, slots, scrambled if is_ranking else [], found, derive(seed, "probe"))
+        quick, shortfall = QuickProbe(**vars(comparison)) if comparison else None, None
+        if judge.metric.name not in SELF_METRICS and (quick is None or quick.passed):
+            shortfall = find_shortfall(
+                runner, judge, rows, slots, derive(seed, "shortfall"), comparison, has_fixed_cells=has_fixed_cells
+            )
         notes = [
             *events.notes(),
             *on_units,
@@ -211,6 +223,8 @@ def corrupt(
         ]
 
     confirmation = _confirmation(minimal, tolerance) if minimal and tolerance is not None else None
+    summary = summarise(found, judge.metric.name, confirmation, quick, is_ranking=is_ranking)
+    notes, summary = leading_with(shortfall, "--inputs", notes, summary)
     return CorruptResult(
         metric=judge.metric.name,
         higher_is_better=judge.metric.higher_is_better,
@@ -224,7 +238,7 @@ def corrupt(
         inputs=table.names,
         events=len(rows),
         warnings=notes,
-        summary=summarise(found, judge.metric.name, confirmation, quick, is_ranking=is_ranking),
+        summary=summary,
         blocks={name: [table.names[cell] for cell in each.cells] for name, each in selector.blocks.items()},
         definitions=events.definitions,
         left_out=events.left_out,
@@ -237,10 +251,7 @@ def corrupt(
             "tolerance": None if tolerance is None else float(tolerance),
             "outputs": outputs,
             "classes": as_names(classes, positions=False),
-            **{
-                name: _stored(value)
-                for name, value in {"fill": fill, "fixed": fixed, "padding": padding, "encode": encode}.items()
-            },
+            **{name: as_option(arguments[name]) for name in ("fill", "fixed", "padding", "encode", "missing")},
             "seed": seed,
         },
         study=recorded("corrupt", arguments, events, seed),
@@ -314,13 +325,12 @@ def _joined(targets: Sequence[Target]) -> Target:
 
 def _quick_probe(
     testbed: Testbed, slots: Array, ranked: Sequence[Target], rows: Sequence[CorruptRow], seed: int
-) -> QuickProbe | None:
+) -> Comparison | None:
     """It is spared the inputs that the model is known to ignore, which could only mislead it."""
     ignored = {row.title for row in rows if row.role == "scramble" and not (row.drop or row.drop_error)}
     idle = [target.cells for target in ranked if target.title in ignored]
     cells = np.setdiff1d(np.arange(len(testbed.rows.inputs.names)), np.concatenate([np.empty(0, np.intp), *idle]))
-    found = compare_with_a_probe(testbed, slots, cells, seed)
-    return QuickProbe(**vars(found)) if found else None
+    return compare_with_a_probe(testbed, slots, cells, seed)
 
 
 def _confirmation(minimal: MinimalSet, tolerance: float) -> Confirmation:
@@ -336,14 +346,3 @@ def _confirmation(minimal: MinimalSet, tolerance: float) -> Confirmation:
         held_out_events=minimal.held_out_rows,
         enlarged=minimal.was_enlarged,
     )
-
-
-def _stored(value: Any) -> Any:
-    """Options that are text or numbers as they are, and others by a description."""
-    if isinstance(value, list | tuple):
-        return [_stored(item) for item in value]
-    if isinstance(value, Mapping):
-        return {str(key): _stored(item) for key, item in value.items()}
-    if isinstance(value, numbers.Real):
-        return np.asarray(value).item() if np.isfinite(float(value)) else str(value)
-    return value if value is None or isinstance(value, str) else "(an object)"

@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 
 from planing.analyses import processes
+from planing.analyses.corrupt_rows import as_label
+from planing.analyses.frozen import with_shortfall
+from planing.analyses.given_model import GivenModel
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.pictures import with_fewer_inputs
 from planing.analyses.plan import extensible_job, plan_rows
@@ -76,6 +79,9 @@ def discover(
     model_inputs: Names = None,
     outputs: str | None = None,
     classes: Any = None,
+    encode: Any = None,
+    batch_size: int | None = None,
+    missing: float | None = None,
     trust: bool = False,
     tolerance: float = TOLERANCE,
     fit_events: int | None = None,
@@ -104,7 +110,7 @@ def discover(
         The most to find.
     budget : float, optional
         Seconds after which no further step is begun. The final figures come on top.
-    score, model, model_inputs, outputs, classes, trust : optional
+    score, model, model_inputs, outputs, classes, encode, batch_size, missing, trust : optional
         Explain this classifier, and not the data; as in :func:`planing.plane`.
     tolerance, fit_events, cache, scheduler, rng, progress : optional
         As in :func:`planing.plane`.
@@ -124,14 +130,17 @@ def discover(
     if budget is not None and not (isinstance(budget, numbers.Real) and budget > 0):
         raise InputError(f"--budget is a number of seconds above 0, not {budget!r}")
     deadline = time.monotonic() + (math.inf if budget is None else budget)
-    request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
+    given_model = GivenModel(model, model_inputs, outputs, classes, encode, batch_size, missing, trust)
+    request = Request(
+        as_label(label), weight, group, score, where, inputs, exclude, categorical, define, process, friend
+    )
     can_stream = score is None and model is None
+    data = given_model.as_tables(data, request, [by, candidates])
     events = Events(data, request, variables=[by, candidates], fit_events=fit_events, streams=can_stream, seed=seed)
     given_steps = variable_steps(events, by)
     given = given_steps[-1] if given_steps else []
     own = list(dict.fromkeys([*events.variable_names(candidates, globs=True), *_defined_candidates(events)]))
-    frozen_options = {"model_inputs": model_inputs, "outputs": outputs, "classes": classes, "trust": trust}
-    sample, frozen, notes = prepared_sample(events, given, own, seed, _THIRDS**2, model, **frozen_options)
+    sample, frozen, notes = prepared_sample(events, given, own, seed, _THIRDS**2, given_model)
     particles = _particles(events, sample) if grammar != "none" else []
     if not own and (grammar == "none" or (grammar == "invariants" and not particles)):
         cause = "nothing is left to try" if grammar == "none" else "the inputs hold no four-vectors"
@@ -192,19 +201,20 @@ def discover(
         "define": events.definitions | {each.name: each.expression for each in listed if each.name not in columns},
         "by": [[columns.get(name, name) for name in names] for names in (*additions(given_steps), *added)],
     }
+    summary = summarise(rows, listed, stopped, found.dropped)
+    notes, summary = with_shortfall(frozen, rows[0], [*notes, *measured.notes, *row_notes(rows)], summary)
     return DiscoverResult(
         classes=list(sample.classes),
         inputs=names_of(sample.inputs),
         rows=rows,
-        warnings=[*notes, *measured.notes, *row_notes(rows)],
-        summary=summarise(rows, listed, stopped, found.dropped),
+        warnings=notes,
+        summary=summary,
         definitions=definitions,
         left_out=events.left_out,
         yields=processes.yields(sample, events.subsample),
         options={
             **events.stored_options("label", "weight", "group", "score"),
-            "model": frozen and frozen.title,
-            "model_inputs": frozen and frozen.inputs,
+            **given_model.stored_options(frozen.title if frozen else None, frozen.inputs if frozen else None),
             "grammar": grammar,
             "variables": int(variables),
             "budget": budget and float(budget),

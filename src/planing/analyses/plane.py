@@ -5,6 +5,9 @@ from importlib.metadata import version
 from typing import Any
 
 from planing.analyses import processes
+from planing.analyses.corrupt_rows import as_label
+from planing.analyses.frozen import with_shortfall
+from planing.analyses.given_model import GivenModel
 from planing.analyses.pairs import confirmed_by_pairs
 from planing.analyses.pictures import with_fewer_inputs
 from planing.analyses.plan import plan_rows
@@ -26,7 +29,7 @@ from planing.analyses.study import Study
 from planing.data.folds import make_fold
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import names_of
-from planing.data.selection import Names, as_names
+from planing.data.selection import Names
 from planing.probes.choice import FROZEN, choose_probes
 from planing.probes.deep import PAPER_HIDDEN, DeepProbe
 from planing.results.result import PlaneResult
@@ -58,6 +61,9 @@ def plane(
     model_inputs: Names = None,
     outputs: str | None = None,
     classes: Any = None,
+    encode: Any = None,
+    batch_size: int | None = None,
+    missing: float | None = None,
     trust: bool = False,
     reference: str | None = None,
     method: str | None = None,
@@ -107,7 +113,7 @@ def plane(
         In place of ``score``, the classifier itself, in any form that :func:`planing.corrupt` takes.
     model_inputs : str or list, optional
         Its columns, in its order, if it does not name them and they are not ``inputs``.
-    outputs, classes, trust : optional
+    outputs, classes, encode, batch_size, missing, trust : optional
         As in :func:`planing.corrupt`.
     reference : {"overlap", "flat", "class:NAME"}, optional
         The distribution that all classes are weighted to. The default keeps the most events.
@@ -166,16 +172,17 @@ def plane(
     if paper and "deep" in chosen:
         chosen["deep"] = DeepProbe(hidden=PAPER_HIDDEN)
 
-    request = Request(label, weight, group, score, where, inputs, exclude, categorical, define, process, friend)
+    given_model = GivenModel(model, model_inputs, outputs, classes, encode, batch_size, missing, trust)
+    request = Request(
+        as_label(label), weight, group, score, where, inputs, exclude, categorical, define, process, friend
+    )
     # Neither a frozen model nor the paper's single split is streamed, so they keep every event unless told otherwise.
     can_stream = not paper and score is None and model is None
+    data = given_model.as_tables(data, request, [by, each])
     events = Events(data, request, variables=[by, each], fit_events=fit_events, streams=can_stream, seed=seed)
     steps, candidates = _variable_lists(events, by, each)
     planed = list(dict.fromkeys(name for names in (*steps, *candidates) for name in names))
-    frozen_options = {"model_inputs": model_inputs, "outputs": outputs, "classes": classes, "trust": trust}
-    sample, frozen, notes = prepared_sample(
-        events, planed, events.defined_numbers(), seed, fold_count, model, **frozen_options
-    )
+    sample, frozen, notes = prepared_sample(events, planed, events.defined_numbers(), seed, fold_count, given_model)
     if frozen:
         chosen[FROZEN] = frozen.probe
     study = Study(
@@ -201,12 +208,13 @@ def plane(
         rows = confirmed_by_pairs(study, measured.rows, progress)
     rows = within_scope(rows, sample, has_inputs=list(chosen) != [FROZEN])
     rows = _with_candidates_ranked(with_fewer_inputs(rows, sample))
+    notes, summary = with_shortfall(frozen, rows[0], [*notes, *measured.notes, *row_notes(rows)], summarise(rows))
     return PlaneResult(
         classes=list(sample.classes),
         inputs=names_of(sample.inputs),
         rows=rows,
-        warnings=[*notes, *measured.notes, *row_notes(rows)],
-        summary=summarise(rows),
+        warnings=notes,
+        summary=summary,
         definitions=events.definitions,
         left_out=events.left_out,
         yields=processes.yields(sample, events.subsample),
@@ -214,8 +222,7 @@ def plane(
         if sample.score
         else [],
         options=_stored_options(study, events, steps, candidates)
-        | {"model": frozen and frozen.title, "model_inputs": frozen and frozen.inputs}
-        | {"outputs": outputs, "classes": as_names(classes, positions=False)},
+        | given_model.stored_options(frozen.title if frozen else None, frozen.inputs if frozen else None),
         study=recorded("plane", arguments, events, seed),
         reproduce=reproduction("plane", plane, arguments, seed),
         sources=events.sources(),

@@ -6,14 +6,14 @@ from typing import Any
 
 from planing.analyses import checks
 from planing.analyses.frozen import Frozen, from_model, from_score
+from planing.analyses.given_model import GivenModel
 from planing.data.loading import Events
 from planing.data.sample import Note, Sample, dependence_notes
 from planing.data.selection import Names, as_names
-from planing.models.base import KINDS
 from planing.results.rounding import with_error
 from planing.results.rows import Row
 from planing.results.summary import is_notable, spoken
-from planing.runtime.errors import InputError, listing, require_choice
+from planing.runtime.errors import InputError, listing
 from planing.stats.verdict import closure_failure
 from planing.weighting.warnings import check_weights
 
@@ -55,20 +55,10 @@ def prepared_sample(
     others: Sequence[str],
     seed: int,
     folds: int,
-    model: Any,
-    *,
-    model_inputs: Names,
-    outputs: str | None,
-    classes: Any,
-    trust: bool,
+    given: GivenModel,
 ) -> tuple[Sample, Frozen | None, list[Note]]:
     """The checked sample with the `planed` variables and `others`, and the user's own classifier if there is one."""
-    if model is not None and events.request.score is not None:
-        raise InputError("--model and --score both give the probe 'model'; leave one out")
-    if model is None and any(option is not None for option in (model_inputs, outputs, classes)):
-        raise InputError("--model-inputs, --outputs and --classes describe a model; give it with --model")
-    if outputs is not None:
-        require_choice("--outputs", outputs, KINDS)
+    given.check(has_score=events.request.score is not None)
     sample = events.sample(list(dict.fromkeys([*planed, *others])), seed=seed, folds=folds)
     notes = [
         *events.notes(),
@@ -84,8 +74,8 @@ def prepared_sample(
         remedy = f"Take objects from them with --inputs, as in '{lists[0]}[0]'."
         notes.append(Note("lists-left-out", f"No probe sees the lists {listing(lists, 4)}. {remedy}"))
     frozen = from_score(sample) if sample.score else None
-    if model is not None:
-        frozen = from_model(model, events, sample, model_inputs, outputs, classes, trust=trust)
+    if given.model is not None:
+        frozen = from_model(given, events, sample, seed)
     return (frozen.sample, frozen, [*notes, *frozen.notes]) if frozen else (sample, None, notes)
 
 

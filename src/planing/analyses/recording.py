@@ -58,6 +58,17 @@ def recorded(verb: str, arguments: Mapping[str, Any], events: Events, seed: int)
     return study
 
 
+def as_option(value: Any) -> Any:
+    """Options that are text or numbers as they are, and others by a description."""
+    if isinstance(value, list | tuple):
+        return [as_option(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): as_option(item) for key, item in value.items()}
+    if isinstance(value, numbers.Real):
+        return _plain(value)
+    return value if value is None or isinstance(value, str) else "(an object)"
+
+
 def _process(part: Part) -> dict[str, Any]:
     friends = [friend for turn in zip(*part.friends, strict=False) for friend in turn]
     if not all(isinstance(table, Location) for table in (*part.tables, *friends)):

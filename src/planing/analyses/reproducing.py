@@ -1,6 +1,7 @@
 """A call to a verb as a shell command or, where it had objects in memory, as Python."""
 
 import inspect
+import math
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -146,3 +147,6 @@ def _literal(value: Any, *, paths_only: bool) -> str:
     if paths_only and not (isinstance(value, str | os.PathLike) and "." in str(value)):
         raise InMemoryError
     return repr(_text(value)) if isinstance(value, str | os.PathLike) else _text(value)
+    if isinstance(value, float):
+        return str(value) if math.isfinite(value) else f"float('{value}')"
+    return repr(os.fspath(value) if isinstance(value, os.PathLike) else value) if _text(value) else "''"

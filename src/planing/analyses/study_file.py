@@ -30,6 +30,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("by", "each", "inputs", "exclude", "categorical", "model_inputs"), _TEXT + _WHOLE + _LIST),
     **dict.fromkeys(("scramble", "keep", "fixed", "classes", "candidates"), _TEXT + _WHOLE + _LIST),
     "fill": _TEXT + _NUMBER + _TRUTH + _LIST + _TABLE,
+    "missing": _TEXT + _NUMBER,
     "padding": _TEXT + _NUMBER + _LIST,
     "tolerance": _NUMBER,
     "budget": _NUMBER,

@@ -61,15 +61,16 @@ ModelDefine = Annotated[_Texts, _option(_EVENTS, "'NAME = EXPR'", "A variable, s
 Truth = Annotated[_Text, _option(_EVENTS, "EXPR", "The truth. With none, the model is scored against itself.")]
 Outputs = Annotated[_Text, _option(_MODEL, "KIND", "It gives probabilities, logits, scores, labels or values.")]
 Classes = Annotated[_Texts, _option(_MODEL, "NAMES", "The classes, in the order of its outputs.")]
-Encode = Annotated[_Text, _option(_MODEL, "MODULE:NAME", "A function from corrupted rows to its input.")]
+Encode = Annotated[_Text, _option(_MODEL, "MODULE:NAME", "A function from a batch of rows to its input.")]
 BatchSize = Annotated[_Count, _option(_MODEL, "N", "The most rows to give it at once.")]
+Missing = Annotated[float | None, _option(_MODEL, "VALUE", "What XGBoost took for missing in training; nan for none.")]
 Trust = Annotated[bool, _option(_MODEL, None, "Allow files and functions that can run code.", "--trust")]
 
 Scramble = Annotated[_Texts, _option(_CORRUPT, "COLS", "One experiment: corrupt these names, globs, blocks or slices.")]
 Keep = Annotated[_Texts, _option(_CORRUPT, "COLS", "One experiment: corrupt all but these.")]
 Block = Annotated[_Texts, _option(_CORRUPT, "NAME=COLS", "A name for several inputs, which are ranked as one.")]
 Fixed = Annotated[_Texts, _option(_CORRUPT, "COLS", "Never corrupt these.")]
-Padding = Annotated[_Texts, _option(_CORRUPT, "VALUES", "Never corrupt a cell that holds one of these.")]
+Padding = Annotated[_Texts, _option(_CORRUPT, "VALUES", "Never corrupt the padding that these values mark.")]
 Mode = Annotated[_Text, _option(_METHOD, "NAME", "shuffle (default), uniform, constant or conditional.")]
 Fill = Annotated[_Texts, _option(_METHOD, "[COLS=]VALUE", "The value for --mode constant. Default: the median.")]
 Metric = Annotated[

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from planing.results.about import events_lines, the_study
-from planing.results.corruption_summary import Rounder, has_lead, metric_words, rounder
+from planing.results.corruption_summary import BELOW_A_PROBE, Rounder, has_lead, metric_words, rounder
 from planing.results.document import (
     Aside,
     Bar,
@@ -69,6 +69,7 @@ def _checks(result: CorruptResult) -> Section:
     outcomes: dict[str, bool | None] = {
         "the model beats the trivial predictor": has_lead(result.rows[1]),
         "it gives one output for one row": "unstable-model" not in codes,
+        **({"it is not far below a quick probe, as when it is fed wrongly": False} if BELOW_A_PROBE in codes else {}),
         "it is not far above a quick probe, as on its own training rows": result.quick_probe.passed
         if result.quick_probe
         else None,

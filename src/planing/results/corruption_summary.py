@@ -10,6 +10,9 @@ from planing.runtime.errors import listing
 
 Rounder = Callable[[float, float], str]
 
+BELOW_A_PROBE = "below-a-probe"
+"""The code of the warning that a model may have been fed wrongly."""
+
 _MOST_DESCRIBED = 8
 _METRIC_WORDS = {"auc": "AUC", "r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE"}
 
