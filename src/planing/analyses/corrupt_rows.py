@@ -9,13 +9,14 @@ import numpy as np
 from planing.corruption.judge import Judge
 from planing.corruption.judging import SELF_METRICS
 from planing.corruption.rows import ScoredRows
-from planing.data.columns import Array, factorise, is_text
+from planing.data.columns import Array, is_text
 from planing.data.containers import as_numpy
 from planing.data.folds import Layout, lay_out
 from planing.data.inputs import Inputs
 from planing.data.loading import Events
 from planing.data.sample import Note, dependence_notes
 from planing.data.units.evidence import inverse
+from planing.data.units.groups import group_codes
 from planing.data.units.reading import read_numbering
 from planing.runtime.errors import InputError, counted
 from planing.runtime.seeds import derive
@@ -66,7 +67,7 @@ def roles(events: Events, *, by_table: bool) -> tuple[Array | None, Array, Array
             f"there are {counted(int(np.count_nonzero(weights)), 'row')} with a total weight of {weights.sum():g}; at "
             f"least {FEWEST_ROWS} with a positive total are needed: add events, or check --weight and --where"
         )
-    return labels, weights, None if request.group is None else factorise(reader.role("group", request.group))[0]
+    return labels, weights, group_codes(reader, request.group)
 
 
 def laid_out(

@@ -146,7 +146,6 @@ def _literal(value: Any, *, paths_only: bool) -> str:
         return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
     if paths_only and not (isinstance(value, str | os.PathLike) and "." in str(value)):
         raise InMemoryError
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
     return repr(_text(value)) if isinstance(value, str | os.PathLike) else _text(value)
-    if isinstance(value, float):
-        return str(value) if math.isfinite(value) else f"float('{value}')"
-    return repr(os.fspath(value) if isinstance(value, os.PathLike) else value) if _text(value) else "''"

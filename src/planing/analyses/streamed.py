@@ -16,8 +16,9 @@ from planing.data.hashing import content_hashes, mix
 from planing.data.loading import Events
 from planing.data.precision import Rounding
 from planing.data.sample import Feature, Note, Sample, by_content, names_of
-from planing.data.streaming import Stretch, Subsample, group_keys
+from planing.data.streaming import Stretch, Subsample
 from planing.data.tables import Table
+from planing.data.units.groups import group_keys
 from planing.data.windows import Origin
 from planing.probes.trained import logits_of
 from planing.results.rows import PairAuc, Row
@@ -139,11 +140,8 @@ def _extended(
 
 
 def _reading(study: Study, events: Events) -> _Reading:
-    sample, group = study.sample, events.request.group
-    if group is None:
-        keys = _content_keys(by_content(sample.inputs))
-    else:
-        keys = group_keys(events.reader.role("group", group))[sample.order]
+    sample, groups = study.sample, group_keys(events.reader, events.request.group)
+    keys = _keys(None if groups is None else groups[sample.order], by_content(sample.inputs))
     folds = (sample.slots % study.fold_count).astype(np.int8)
     distinct, first, places = np.unique(keys, return_index=True, return_inverse=True)
     own = folds[first]
@@ -154,8 +152,11 @@ def _reading(study: Study, events: Events) -> _Reading:
     return _Reading(sample.classes, levels, inputs, roundings, study.fold_count, tested, distinct, own)
 
 
-def _content_keys(inputs: Sequence[Feature]) -> Array:
-    return content_hashes((feature.values for feature in inputs), len(inputs[0].values))
+def _keys(groups: Array | None, inputs: Sequence[Feature]) -> Array:
+    if groups is not None and groups.all():
+        return groups
+    contents = content_hashes((feature.values for feature in inputs), len(inputs[0].values))
+    return contents if groups is None else np.where(groups == 0, contents, groups)
 
 
 def _in_turn(
@@ -173,7 +174,7 @@ def _tallies(table: Table, stretch: Stretch, reading: _Reading, models: Sequence
     features = {name: window.feature(name, levels, rest) for name, levels in reading.levels.items()}
     rows = stretch.start + window.kept[rest]
     del window
-    keys = _content_keys([features[name] for name in reading.inputs]) if groups is None else groups[rest]
+    keys = _keys(None if groups is None else groups[rest], [features[name] for name in reading.inputs])
     owners = reading.folds_of(keys, rows)
     tallies = [np.zeros((len(folds), len(folds[0].gauges), 2, CELLS)) for folds in models]
     for place, fold in enumerate(reading.tested):

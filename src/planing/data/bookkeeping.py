@@ -17,6 +17,9 @@ class Kind(Enum):
     LIKE_INDEX = auto()
 
 
+EVENT_GROUP = "LHE_eventgroup"
+"""The column that the events of one <eventgroup> share, in a Les Houches file and in what is written from it."""
+
 _NUMBER = "_?(id|idx|index|number|num|no|nr)"
 _STANDARD_WEIGHTS = (
     "gen_?weight",
@@ -28,7 +31,7 @@ _STANDARD_WEIGHTS = (
 _STANDARD_LISTS = ("mc_?event_?weights", r"event\.weight")
 """ATLAS and Delphes keep the nominal weight first in a list."""
 _PATTERNS = {
-    Kind.EVENT: f"(event|evt|entry)({_NUMBER})?",
+    Kind.EVENT: f"(event|evt|entry)({_NUMBER})?|{EVENT_GROUP}",
     Kind.RUN: f"run({_NUMBER})?|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?",
     Kind.SAMPLE: f"(channel|mc_?channel|dataset){_NUMBER}|dsid",
     Kind.INDEX: rf"row{_NUMBER}|id|index|__index_level_\d+__|unnamed: \d+",

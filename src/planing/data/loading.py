@@ -11,7 +11,7 @@ import numpy as np
 from planing.data.aligning import aligned, with_rows_aligned
 from planing.data.bookkeeping import is_bookkeeping
 from planing.data.classes import as_classes, check_class_count, check_classes
-from planing.data.columns import Array, factorise, is_text
+from planing.data.columns import Array, is_text
 from planing.data.folds import lay_out
 from planing.data.gathering import likely_columns, open_parts, read_ahead
 from planing.data.precision import evened
@@ -34,6 +34,7 @@ from planing.data.streaming import FIT_CELLS, FIT_EVENTS, Subsample, Wanted
 from planing.data.subsampling import subsample
 from planing.data.syntax import as_text, check_name, mentioned, parse, split_definition
 from planing.data.tables import MAX_COLUMNS, Table
+from planing.data.units.groups import group_codes
 from planing.data.units.reading import numbering_columns, other_columns, read_numbering
 from planing.data.windows import Origin
 from planing.runtime.errors import InputError, listing
@@ -172,7 +173,7 @@ class Events:
         check_class_count(classes, request.label is not None)
         chances = self.subsample.chances if self.subsample else None
         weights = reader.weights(request.weight) / (1.0 if chances is None else chances)
-        groups = None if request.group is None else factorise(reader.role("group", request.group))[0]
+        groups = group_codes(reader, request.group)
         scores = None if request.score is None else reader.role("score", request.score)
         if scores is not None and is_text(scores):
             raise InputError(f"the score must be a number, but it is text such as {scores[0]!r}")

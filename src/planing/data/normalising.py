@@ -34,12 +34,12 @@ def process_scale(
     has_siblings: bool,
 ) -> Scale:
     """`weights` are those of all the tables' rows, before any selection, as `given` made them."""
-    process, stated = part.process, [table.cross_section for table in tables]
+    process = part.process
     cross_section, note = process.cross_section, None
     given = tables[0].default_weight if given is None else given
-    if cross_section is None and has_siblings and all(stated):
+    if cross_section is None and has_siblings and all(table.cross_section for table in tables):
         # Les Houches weights may sum or average to the cross-section, so files do not mix rightly as they are.
-        cross_section = float(np.mean(np.array(stated, float)))
+        cross_section = _own_cross_section(part, tables)
         note = Note(
             "normalised", f"{part.name} is normalised to the cross-section in its file, {cross_section:.4g} pb."
         )
@@ -77,6 +77,24 @@ def process_scale(
             "normalised to a cross-section; check its weight, or give it a scale"
         )
     return Scale(process.scale * cross_section / total, note)
+
+
+def _own_cross_section(part: Part, tables: Sequence[Table]) -> float:
+    """What the files would give if they were one."""
+    found = [(table.title, own) for table in tables if (own := table.cross_section)]
+    pooled = math.fsum(own.picobarns * own.trials for _, own in found) / max(sum(own.trials for _, own in found), 1)
+    if pooled > 0:
+        return pooled
+    unclear = [title for title, own in found if math.isnan(own.picobarns)]
+    cause = (
+        f"neither the <init> block nor the weights of {unclear[0]} settle its cross-section"
+        if unclear
+        else f"its cross-section comes out as {pooled:.4g} pb"
+    )
+    raise InputError(
+        f"{part.name!r} cannot be mixed with the other processes of {part.class_name!r}, since {cause}; "
+        f"give it in pb, as in --process '{part.name}; cross_section = 12.3'"
+    )
 
 
 def _has_factor(weight: str, column: str, definitions: Mapping[str, str]) -> bool:

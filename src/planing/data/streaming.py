@@ -13,6 +13,7 @@ from planing.data.sample import Feature, Note, Source, with_levels
 from planing.data.sources import Part
 from planing.data.syntax import mentioned
 from planing.data.tables import Table
+from planing.data.units.groups import group_keys
 from planing.data.windows import only_rows, spans
 from planing.runtime.errors import InputError, listing
 
@@ -74,13 +75,7 @@ class Window:
         return self.reader.weights(self.roles["weight"])
 
     def groups(self) -> Array | None:
-        return None if self.roles["group"] is None else group_keys(self.reader.role("group", self.roles["group"]))
-
-
-def group_keys(values: Array) -> Array:
-    import pandas as pd
-
-    return pd.util.hash_array(values)
+        return group_keys(self.reader, self.roles["group"])
 
 
 @dataclass(frozen=True)

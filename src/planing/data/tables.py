@@ -32,6 +32,14 @@ class Generated:
     events: float
 
 
+@dataclass(frozen=True)
+class CrossSection:
+    picobarns: float
+    """NaN if the format should give one, and this file does not."""
+    trials: float
+    """How much it counts among the files of one process."""
+
+
 class Table:
     native: Any = None
     """The frame, dict or array itself, which a trained model may want to be given in that form."""
@@ -41,7 +49,7 @@ class Table:
     """On what was found when it was opened."""
     own_weight: str | None = None
     """The column that the format defines as the event's weight."""
-    cross_section: float | None = None
+    cross_section: CrossSection | None = None
     provenance: str | None = None
     """What `formats.provenance` stored beside it."""
     written_as = "parquet"

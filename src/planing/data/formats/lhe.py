@@ -2,26 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from planing.data.bookkeeping import EVENT_GROUP
 from planing.data.columns import Array
-from planing.data.formats.compression import decompressed
+from planing.data.formats.lhe_cross_section import cross_section
+from planing.data.formats.lhe_text import read_contents
+from planing.data.formats.lhe_weights import OtherWeights
 from planing.data.formats.remote import File
+from planing.data.hashing import hash_rows, mix
 from planing.data.jagged import Jagged, picked, subscript
 from planing.data.selection import LISTED_AGAIN
 from planing.data.tables import Shape, Table
-from planing.runtime.errors import InputError
-
-_CHUNK = 2**24
-_EVENT = re.compile(rb"<event[\s>]")
-_NUMBERS = re.compile(rb"<event(?:\s[^>]*)?>\s*(?:#[^\n]*\n\s*)*([^<]*)")
-_INIT = re.compile(rb"<init(?:\s[^>]*)?>([^<#]*)")
-_WEIGHT = re.compile(rb"""<wgt\s+id\s*=\s*['"]([^'"]*)['"]\s*>([^<]*)<""")
-_FORTRAN = bytes.maketrans(b"Dd", b"EE")
 
 _LIST, _ALIAS = LISTED_AGAIN, "a lepton under a second name"
 _EVENT_FIELDS = {"process": 1, "weight": 2, "scale": 3, "alpha_qed": 4, "alpha_qcd": 5}
@@ -58,21 +52,23 @@ class LesHouches(Table):
     own_weight = "weight"
 
     def __init__(self, path: File) -> None:
-        self._path = path
-        self._events, particles, self._weight_ids = self._parsed()
+        contents = read_contents(path)
+        self._events, particles, self._event_groups = contents.events, contents.particles, contents.groups
+        self.cross_section, self._other_weights = cross_section(contents), OtherWeights(path, contents)
         self.rows = len(self._events)
         event = np.repeat(np.arange(self.rows), self._events[:, 0].astype(np.int64))
         # Each event's final-state particles go from the hardest down.
         order = np.lexsort([-np.hypot(particles[:, 6], particles[:, 7]) * (particles[:, 1] == 1), event])
         self._particles, self._event = particles[order], event
-        self._groups: dict[tuple[int, ...] | str, Jagged] = {}
+        self._members: dict[tuple[int, ...] | str, Jagged] = {}
         named = [f"{name}_{field}" for name in self._particle_names() for field in _MOMENTUM]
         others = {f"{name}_{field}": _ALIAS for name in _ANY_FLAVOUR for field in _MOMENTUM}
         others |= {
             f"{name}_{field}": _LIST for name in (*_COLLECTIONS, "Particle", "Incoming") for field in _PARTICLE_FIELDS
         }
         others |= dict.fromkeys(_EVENT_FIELDS, "generator truth")
-        self.passed_over = others | {f"weight_{name}": "another weight" for name in self._weight_ids}
+        others |= {} if contents.groups is None else {EVENT_GROUP: "the event's group"}
+        self.passed_over = others | dict.fromkeys(self._other_weights.columns, "another weight")
         super().__init__(str(path), [*named, *self.passed_over])
 
     def allow(self, names: Iterable[str]) -> None:
@@ -83,7 +79,8 @@ class LesHouches(Table):
     def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
         """The event's own numbers get NanoAOD's prefix, so that they do not come back as inputs."""
         columns = super().whole(file_format)
-        return {f"LHE_{name}" if name in self.passed_over else name: values for name, values in columns.items()}
+        own = self.passed_over.keys() - {EVENT_GROUP}
+        return {f"LHE_{name}" if name in own else name: values for name, values in columns.items()}
 
     def copied(self) -> list[str]:
         return [name for name in self.names if self.passed_over.get(name) not in (_LIST, _ALIAS)]
@@ -97,27 +94,29 @@ class LesHouches(Table):
     def _column(self, name: str) -> pa.Array:
         if name in _EVENT_FIELDS:
             return pa.array(self._events[:, _EVENT_FIELDS[name]].astype(np.int64 if name == "process" else np.float64))
+        if name == EVENT_GROUP:
+            return pa.array(self._group_identifiers())
         if found := _NAMED.fullmatch(name):
             code = (int(found["code"]) * (-1 if found["minus"] else 1),) if found["code"] else None
-            members = self._group(code or (_SPECIES | _ANY_FLAVOUR)[found["species"]])
+            members = self._members_of(code or (_SPECIES | _ANY_FLAVOUR)[found["species"]])
             places = subscript(members, int(found["rank"] or 1) - 1)
             return pa.array(picked(self._particles[:, _MOMENTUM[found["field"]]], places))
         owner, _, field = name.partition("_")
         if owner == "weight":
-            return pa.array(self._other_weights[field])
-        members = self._group(_COLLECTIONS.get(owner, owner))
+            return pa.array(self._other_weights.read(name))
+        members = self._members_of(_COLLECTIONS.get(owner, owner))
         values = self._particles[members.content, _PARTICLE_FIELDS[field]].astype(np.int64 if field == "id" else float)
         return pa.LargeListArray.from_arrays(np.r_[members.starts, len(values)], values)
 
-    def _group(self, codes: tuple[int, ...] | str) -> Jagged:
+    def _members_of(self, codes: tuple[int, ...] | str) -> Jagged:
         """For each event, the places of its incoming particles, its final ones, or those of some species."""
-        if codes not in self._groups:
+        if codes not in self._members:
             is_member = self._particles[:, 1] == (-1 if codes == "Incoming" else 1)
             if not isinstance(codes, str):
                 is_member &= np.isin(self._particles[:, 0], codes)
             places = np.flatnonzero(is_member)
-            self._groups[codes] = Jagged(places, np.bincount(self._event[places], minlength=self.rows))
-        return self._groups[codes]
+            self._members[codes] = Jagged(places, np.bincount(self._event[places], minlength=self.rows))
+        return self._members[codes]
 
     def _particle_names(self) -> Iterator[str]:
         present = {int(code) for code in np.unique(self._particles[self._particles[:, 1] == 1, 0])}
@@ -126,93 +125,13 @@ class LesHouches(Table):
             species[f"pdg{'m' * (code < 0)}{abs(code)}"] = (code,)
         for name, codes in species.items():
             yield "j1" if name == "j" else name
-            ranks = range(2, self._group(codes).counts.max() + 1)
+            ranks = range(2, self._members_of(codes).counts.max() + 1)
             yield from (f"{name}{'n' * name.startswith('pdg')}{rank}" for rank in ranks)
 
-    @cached_property
-    def _other_weights(self) -> dict[str, Array]:
-        found: dict[bytes, list[bytes]] = {}
-        for text in self._texts():
-            for name, value in _WEIGHT.findall(text):
-                found.setdefault(name, []).append(value)
-        if any(len(values) != self.rows for values in found.values()):
-            raise InputError(f"some events of {self._path} lack a <wgt> that others have; use their main weight")
-        return {_identifier(name): _floats(b" ".join(values)) for name, values in found.items()}
-
-    def _texts(self) -> Iterator[bytes]:
-        """Stretches of whole events."""
-        with decompressed(self._path) as file:
-            text = b""
-            while not (start := _INIT.search(text)) or b"</init>" not in text[start.start() :]:
-                if not (more := file.read(_CHUNK)) or b"<LesHouchesEvents" not in (text + more)[:4096]:
-                    raise InputError(f"{self._path} is not a whole Les Houches file: it has no <init> block")
-                text += more
-            processes = _floats(start[1])[10:]
-            self.cross_section = float(processes[: len(processes) // 4 * 4 : 4].sum())
-            text = text[start.end() :]
-            while True:
-                end = text.rfind(b"</event>")
-                if end >= 0:
-                    yield text[:end]
-                    text = text[end:]
-                if not (more := file.read(_CHUNK)):
-                    break
-                text += more
-        if b"</LesHouchesEvents" not in text or _EVENT.search(text):
-            raise InputError(
-                f"{self._path} is cut short: it does not end with </LesHouchesEvents>; copy or generate it again"
-            )
-
-    def _parsed(self) -> tuple[Array, Array, list[str]]:
-        events, particles, weight_ids = [np.empty((0, 6))], [np.empty((0, 13))], list[str]()
-        for text in self._texts():
-            done = sum(map(len, events))
-            if not done:
-                weight_ids = [_identifier(name) for name, _ in _WEIGHT.findall(text.partition(b"</event>")[0])]
-            blocks = _NUMBERS.findall(text)
-            try:
-                own, theirs = _records(blocks)
-            except ValueError:
-                faulty = next(index for index, block in enumerate(blocks) if not _is_sound(block))
-                raise InputError(
-                    f"event {done + faulty + 1:,} of {self._path} is damaged: it must be a line of 6 numbers, and one "
-                    "of 13 for each particle that the first counts"
-                ) from None
-            events.append(own)
-            particles.append(theirs)
-        return np.concatenate(events), np.concatenate(particles), weight_ids
-
-
-def _records(blocks: Sequence[bytes]) -> tuple[Array, Array]:
-    """The events' own lines, and their particles'. Generators add other lines after those."""
-    heads, bodies = [], []
-    for block in blocks:
-        head, _, rest = block.partition(b"\n")
-        count = int(head.split(None, 1)[0]) if head else -1
-        lines = rest.split(b"\n", count)
-        after = lines[-1].lstrip().partition(b"\n")[0] if 0 <= count < len(lines) else b""
-        if not 0 <= count <= len(lines) or (after and not after.startswith(b"#") and len(after.split()) == 13):
-            raise ValueError
-        heads.append(head)
-        bodies += lines[:count]
-    events, particles = _floats(b" ".join(heads)), _floats(b" ".join(bodies))
-    return events.reshape(len(heads), 6), particles.reshape(len(bodies), 13)
-
-
-def _is_sound(block: bytes) -> bool:
-    try:
-        _records([block])
-    except ValueError:
-        return False
-    return True
-
-
-def _floats(text: bytes) -> Array:
-    cells = pc.ascii_split_whitespace(
-        pa.array([text.translate(_FORTRAN).strip()], pa.large_binary()).cast(pa.large_string())
-    )
-    return cells.flatten().cast(pa.float64()).to_numpy() if text.strip() else np.empty(0)
-
-
-def _identifier(name: bytes) -> str:
-    return re.sub(r"\W", "_", name.decode(errors="replace"))
+    def _group_identifiers(self) -> Array:
+        """A hash of what each group holds, so that files which are joined share none. A float can hold it exactly."""
+        assert self._event_groups is not None
+        sums = np.zeros(self._event_groups[-1] + 1, np.uint64)
+        np.add.at(sums, self._event_groups[self._event], hash_rows(self._particles.T, len(self._particles), 0))
+        np.add.at(sums, self._event_groups, hash_rows(self._events.T, self.rows, 0))
+        return (mix(sums) >> np.uint64(12)).astype(np.int64)[self._event_groups]
