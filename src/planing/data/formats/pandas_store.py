@@ -1,120 +1,112 @@
-"""A frame in either of the layouts that pandas writes to HDF5.
+"""A frame that pandas wrote to HDF5. pandas' own reader unpickles parts of the file, which can run code."""
 
-pandas' own reader unpickles parts of the file, which can run code. This one builds only lists, text and numbers.
-"""
-
-import io
-import pickle
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from planing.data.formats.memory import columns_of
-from planing.data.tables import Table
-from planing.runtime.errors import InputError
+from planing.data.columns import Array
+from planing.data.formats.memory import columns_of, to_arrow
+from planing.data.formats.pandas_layouts import Block, attribute, fixed_layout, table_layout
+from planing.data.formats.pickles import Foreign
+from planing.data.tables import Shape, Table, reading, shape_of
+from planing.runtime.errors import InputError, first_line
+
+_LAYOUTS = {"frame": fixed_layout, "frame_table": table_layout}
 
 
 class StoredFrame(Table):
     def __init__(self, title: str, group: Any) -> None:
-        self._group = group
-        layout = _text(group.attrs["pandas_type"])
-        if layout == "frame" and _text(group.attrs["axis0_variety"]) == "regular":
-            blocks = {f"block{n}_values": group[f"block{n}_items"][()].tolist() for n in range(group.attrs["nblocks"])}
-            order = group["axis0"][()].tolist()
-            if (index := _text(group["axis1"].attrs.get("name")) if "axis1" in group else None) not in (
-                None,
-                "N.",
-                *map(_name, order),
-            ):
-                blocks, order = blocks | {"axis1": [index]}, [index, *order]
-            self.rows = len(group["axis1" if "axis1" in group else "axis1_label0"])
-        elif layout == "frame_table":
-            table = group["table"]
-            blocks = {name: _unpickled(table.attrs[f"{name}_kind"]) for name in _unpickled(group.attrs["values_cols"])}
-            order = _unpickled(group.attrs["non_index_axes"])[0][1]
-            index = _unpickled(group.attrs["info"]).get("index", {}).get("index_name")
-            if index is not None and index not in order:
-                blocks, order = blocks | {"index": [index]}, [index, *order]
-            self.rows = len(table)
-        else:
-            raise InputError(f"{title} is a pandas {layout} with no plain column names; store a frame that has them")
-        self._is_fixed = layout == "frame"
-        self._places = {_name(item): (block, at) for block, items in blocks.items() for at, item in enumerate(items)}
-        super().__init__(title, [_name(item) for item in order])
+        if (kind := attribute(group, "pandas_type")) not in _LAYOUTS:
+            raise InputError(f"{title} is a pandas {kind}, which has no columns; store a frame")
+        layout = _LAYOUTS[kind](group)
+        self.rows, self._index = layout.rows, layout.index
+        columns = [_name(label) for label in layout.labels]
+        levels = [each for each in layout.index if each.labels != [None] and _name(each.labels[0]) not in columns]
+        self.passed_over = {_name(level.labels[0]): "the frame's index" for level in levels}
+        self._places = {
+            _name(label): (block, at) for block in (*levels, *layout.blocks) for at, label in enumerate(block.labels)
+        }
+        self._objects: dict[Block, list[pa.ChunkedArray | str]] = {}
+        super().__init__(title, [*self.passed_over, *columns])
+
+    def row_labels(self) -> dict[str, Array]:
+        return self._row_labels
+
+    @cached_property
+    def _row_labels(self) -> dict[str, Array]:
+        with reading(f"the index of {self.title}"):
+            found = {
+                str(each.labels[0] or f"index{at or ''}"): _as_numbers(each) for at, each in enumerate(self._index)
+            }
+        first = np.sort(next(iter(found.values())))
+        return found if len(found) > 1 or (first[1:] == first[:-1]).any() else {}
+
+    def _shape(self, name: str) -> Shape:
+        block, at = self._places[name]
+        if block.kind != "object":
+            return "other" if block.unusable else "plain"
+        cells = self._object_columns(block)[at]
+        return "other" if isinstance(cells, str) else shape_of(cells.type)
 
     def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
-        wanted = list(dict.fromkeys(self._places[name][0] for name in names))
-        if self._is_fixed:
-            blocks = {block: self._fixed_block(block) for block in wanted}
-        else:
-            records = _unconverted(self._group["table"])
-            blocks = {block: self._table_block(block, records[block]) for block in wanted}
-        columns: dict[str, pa.ChunkedArray] = {}
-        for block, values in blocks.items():
-            own = [name for name in names if self._places[name][0] == block]
-            columns |= zip(own, columns_of(values, [self._places[name][1] for name in own]), strict=True)
+        by_block: dict[Block, list[str]] = {}
+        for name in names:
+            by_block.setdefault(self._places[name][0], []).append(name)
+        columns: dict[str, Any] = {}
+        # All are loaded together with the index, so that a table is read once.
+        loaded = {block: block.load() for block in by_block if block.kind != "object" and not block.unusable}
+        self.row_labels()
+        for block, own in by_block.items():
+            places = [self._places[name][1] for name in own]
+            if block.unusable:
+                found: Sequence[Any] = [f"{block.unusable}; store numbers or text made from them"] * len(own)
+            elif block.kind == "object":
+                found = [self._object_columns(block)[at] for at in places]
+            else:
+                found = [to_arrow(block.values())] * len(own) if block.categories else columns_of(loaded[block], places)
+            columns |= zip(own, found, strict=True)
+        for name in names:
+            if isinstance(columns[name], str):
+                raise InputError(f"column {name!r} of {self.title} holds {columns[name]}")
         return [columns[name] for name in names]
 
-    def _fixed_block(self, block: str) -> Any:
-        stored = self._group[block]
-        if stored.dtype != object:
-            is_bits = type(stored.id.get_type()).__name__ == "TypeBitfieldID"
-            return (_unconverted(stored).astype(bool) if is_bits else stored[()]).reshape(self.rows, -1)
-        _, shape, _, _, items = _unpickled(stored[0].tobytes()).state
-        values = np.array([item if isinstance(item, str | int | float) else None for item in items], object)
-        return values.reshape(shape).reshape(self.rows, -1)
-
-    def _table_block(self, block: str, values: Any) -> Any:
-        attributes, values = self._group["table"].attrs, values.reshape(self.rows, -1)
-        if f"meta/{block}/meta/table" in self._group:
-            levels = self._group[f"meta/{block}/meta/table"]["values"].ravel().tolist()
-            return np.array([*map(_text, levels), None], object)[values]
-        if values.dtype.kind == "S":
-            words = np.char.decode(values, "utf-8").astype(object)
-            # A setting of None is stored as its pickle.
-            marks = [_text(attributes.get(f"{block}_nan_rep")), _text(self._group.attrs.get("nan_rep")), "nan"]
-            return np.where(words == next(mark for mark in marks if mark not in (None, "N.")), np.array(None), words)
-        return values.astype(bool) if _text(attributes.get(f"{block}_dtype")) == "bool" else values
+    def _object_columns(self, block: Block) -> list[pa.ChunkedArray | str]:
+        """Only their cells say what they are."""
+        if block not in self._objects:
+            self._objects[block] = [_converted(cells) for cells in block.load().T]
+        return self._objects[block]
 
 
-def _unconverted(dataset: Any) -> Any:
-    """HDF5 converts records slowly, and the bit fields that PyTables writes for truth values not at all."""
-    everything, values = sys.modules["h5py"].h5s.ALL, np.empty(dataset.shape, dataset.dtype)
-    if dataset.dtype.hasobject or dataset.id.get_type().get_size() != values.itemsize:
-        raise ValueError("its records are not laid out as pandas writes them")
-    dataset.id.read(everything, everything, values, mtype=dataset.id.get_type())
-    return values
+def _converted(cells: Array) -> pa.ChunkedArray | str:
+    """The column, or else what it holds and the remedy."""
+    try:
+        return to_arrow(cells)
+    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+        if foreign := next(_foreign_objects(cells), None):
+            return f"a pickled {foreign.title}, and loading that could run code; store numbers or text"
+        return f"values of several kinds ({first_line(error)}); store numbers, text, or lists of one of them"
 
 
-class _Inert:
-    """Stands in for NumPy's array and dtype, and only keeps what it is handed."""
-
-    def __init__(self, *_: Any) -> None:
-        self.state: Any = None
-
-    def __setstate__(self, state: Any) -> None:
-        self.state = state
+def _foreign_objects(cells: Any) -> Iterator[Foreign]:
+    for cell in cells:
+        if isinstance(cell, Foreign):
+            yield cell
+        elif isinstance(cell, list | tuple):
+            yield from _foreign_objects(cell)
 
 
-class _PlainUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if module.split(".")[0] in ("numpy", "pandas"):
-            return _Inert
-        raise InputError(
-            f"the file holds a pickled {module}.{name}, and loading it could run code; store numbers or text"
-        )
+def _as_numbers(level: Block) -> Array:
+    """Of others than whole numbers it only matters which are equal."""
+    values = level.load()[:, 0]
+    if level.categories and level.categories.kind == "integer":
+        return np.append(level.categories.load()[:, 0], -1)[values]
+    if values.dtype.kind in "iu":
+        return values.copy()
+    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[1]
 
 
-def _unpickled(stored: Any) -> Any:
-    return _PlainUnpickler(io.BytesIO(bytes(stored)), encoding="utf-8").load()
-
-
-def _text(value: Any) -> Any:
-    return value.decode() if isinstance(value, bytes) else value
-
-
-def _name(item: Any) -> str:
-    return f"c{item}" if isinstance(item, int) else str(_text(item))
+def _name(label: Any) -> str:
+    return f"c{label}" if isinstance(label, int) else str(label)
