@@ -3,14 +3,14 @@ import pytest
 
 import planing
 from planing import InputError
-from planing.data.formats import lhe
+from planing.data.formats import lhe_text
 from planing.data.formats.opening import open_table
 from planing.data.loading import Events, Request
 
 HEAD = """<LesHouchesEvents version="3.0">
 <header><!-- an <event> is described below --></header>
 <init>
-2212 2212 6.5e3 6.5e3 0 0 0 0 -4 2
+2212 2212 6.5e3 6.5e3 0 0 0 0 -3 2
 {half} 0.1 1.0 1
 {half} 0.1 1.0 2
 </init>
@@ -40,7 +40,7 @@ EVENTS = [
 
 @pytest.mark.parametrize("chunk", [64, 2**20])
 def test_names_order_and_weights(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(lhe, "_CHUNK", chunk)
+    monkeypatch.setattr(lhe_text, "_CHUNK", chunk)
     table = open_table(write(tmp_path / "a.lhe", EVENTS), "")
     own = [name[:-3] for name in table.names if name.endswith("_px") and name not in table.passed_over]
     assert own == ["em", "ep", "mum", "j1", "j2", "pdgm1000022", "pdgm1000022n2"]
