@@ -1,5 +1,7 @@
+import awkward as ak
 import numpy as np
 import pytest
+import vector
 
 from planing.data.expressions import Scope
 from planing.data.formats.opening import open_table
@@ -57,3 +59,35 @@ def test_kinematics_against_their_formulas(rng):
 def test_an_absent_object_is_missing():
     table = {"j_pt": [30.0, -999], "j_eta": [1.0, -999], "j_phi": [0.0, -999], "j_m": [5.0, -999]}
     np.testing.assert_allclose(Scope(open_table(table, "t"), {}).column("mass(j + j)").data, [10, np.nan])
+
+
+@pytest.mark.parametrize("transverse", [("x", "y"), ("rho", "phi")])
+@pytest.mark.parametrize("longitudinal", ["z", "eta", "theta"])
+@pytest.mark.parametrize("temporal", ["t", "tau"])
+def test_the_names_that_vector_stores(transverse, longitudinal, temporal):
+    momentum = vector.array({"px": [3.0], "py": [-4.0], "pz": [-12.0], "mass": [2.0]})
+    fields = {name: np.array(getattr(momentum, name)) for name in (*transverse, longitudinal, temporal)}
+    records = np.rec.fromarrays(list(fields.values()), names=list(fields))
+    nested = ak.Array({"mu": ak.zip(fields), "jets": ak.unflatten(ak.zip(fields), 1)})
+    for data, text in ((records, "p"), (nested, "mu"), (nested, "jets[0]")):
+        scope = Scope(open_table(data, "t"), {})
+        found = [scope.column(f"{name}({text})").data[0] for name in ("px", "py", "pz", "mass")]
+        assert found == pytest.approx([3, -4, -12, 2])
+
+
+@pytest.mark.parametrize(
+    ("columns", "found"),
+    [
+        ("mu_rho mu_phi mu_eta mu_tau", {"mu": "mu_rho"}),
+        ("mu_p4_x mu_p4_y mu_p4_z mu_p4_t", {"mu_p4": "mu_p4_x"}),
+        ("j_pt j_theta j_phi j_E", {"j": "j_pt"}),
+        ("j_pt j_eta j_phi j_rho j_tau", {"j": "j_pt"}),
+        ("x y z t", {}),
+        ("rho phi eta tau", {}),
+        ("vertex_x vertex_y vertex_z vertex_t vertex_tau", {}),
+        ("hit_rho hit_phi hit_eta hit_t", {}),
+        ("hit_x hit_y hit_z hit_E", {}),
+    ],
+)
+def test_positions_are_not_taken_for_momenta(columns, found):
+    assert {name: next(iter(own.values())) for name, own in find_four_vectors(columns.split()).items()} == found

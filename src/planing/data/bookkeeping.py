@@ -3,6 +3,8 @@
 import re
 from enum import Enum, auto
 
+from planing.data.aliases import store_of
+
 
 class Kind(Enum):
     EVENT = auto()
@@ -34,7 +36,7 @@ _PATTERNS = {
     Kind.EVENT: f"(event|evt|entry)({_NUMBER})?|{EVENT_GROUP}",
     Kind.RUN: f"run({_NUMBER})?|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?",
     Kind.SAMPLE: f"(channel|mc_?channel|dataset){_NUMBER}|dsid",
-    Kind.INDEX: rf"row{_NUMBER}|id|index|__index_level_\d+__|unnamed: \d+",
+    Kind.INDEX: rf"row{_NUMBER}|id|index|index_ref|__index_level_\d+__|unnamed: \d+",
     Kind.WEIGHT: r"(gen|mc)_?(event_?)?weights?|generator_weight|planing_(factor|weight)|ps_?weight|n?lhe.*weight.*",
     Kind.TRUTH: r"pileup_(ntrueint|npu|sum[el]oot|g?pudensity|pthatmax)|generator_(binvar|scalepdf|(x|xpdf|id)[12])"
     r"|n?lhe(_.*|part.*)|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*|htxs_.*"
@@ -44,6 +46,15 @@ _PATTERNS = {
     r"|u?uid|idx|key|row|(i|n_?)?ev(t|ent)?|subject|patient|participant",
 }
 _COMPILED = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTERNS.items()}
+_ATLAS_PATTERNS = {
+    Kind.SAMPLE: r"(xTrigDecision|TrigConfKeys)\..*|EventInfo\.(mcEventNumber|timeStamp.*|bcid|random(run|lumi).*"
+    r"|detectorMask.*|.*Flags|.*Bitmask|beam(Pos|Tilt|Status).*|pileUpMixture.*|extendedLevel1ID|level1Trigger.*"
+    r"|statusElement)",
+    Kind.WEIGHT: r"n?EventInfo\..*weight.*",
+    Kind.TRUTH: r".*truth.*|(BornLeptons|HardScatter\w*)\..*|EventInfo\.(GenFilt|HF_Class|(Simple)?HFClass|PDF).*",
+}
+"""For `CONTAINER.variable`. Whatever else is in EventInfo goes by the variable's name."""
+_ATLAS_COMPILED = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _ATLAS_PATTERNS.items()}
 _LIKE_A_WEIGHT = re.compile(
     r"weight|wgt|scale_?factor|k_?factor|xsec|cross_?section|prescale|sumw"
     r"|(^|_)(w|wt|sf|xs|lumi|norm|sign|eff)\d*(_|$)|(?-i:SF)",
@@ -52,7 +63,20 @@ _LIKE_A_WEIGHT = re.compile(
 
 
 def kind_of(name: str) -> Kind | None:
-    return next((kind for kind, pattern in _COMPILED.items() if pattern.fullmatch(name)), None)
+    store = store_of(name)
+    if store and (kind := _first_match(_ATLAS_COMPILED, ".".join(store))):
+        return kind
+    return _first_match(_COMPILED, _of_the_event(name))
+
+
+def _first_match(patterns: dict[Kind, re.Pattern[str]], name: str) -> Kind | None:
+    return next((kind for kind, pattern in patterns.items() if pattern.fullmatch(name)), None)
+
+
+def _of_the_event(name: str) -> str:
+    """`runNumber` for ATLAS's `EventInfoAuxDyn.runNumber`."""
+    store = store_of(name)
+    return store[1] if store and store[0].startswith("EventInfo") else name
 
 
 def is_bookkeeping(name: str) -> bool:
@@ -67,4 +91,5 @@ def sounds_like_a_weight(name: str) -> bool:
 def standard_weights(names: list[str], *, in_lists: bool = False) -> list[str]:
     """The columns that experiments' formats use for the generator's weight, the most usual first."""
     patterns = _STANDARD_LISTS if in_lists else _STANDARD_WEIGHTS
-    return [name for pattern in patterns for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
+    own = {name: _of_the_event(name) for name in names}
+    return [name for pattern in patterns for name in names if re.fullmatch(pattern, own[name], re.IGNORECASE)]

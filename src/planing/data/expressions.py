@@ -12,14 +12,18 @@ import numpy as np
 from planing.data import arithmetic
 from planing.data.arithmetic import ARITHMETIC, BITWISE, COMPARISONS, is_truth
 from planing.data.columns import Array, is_missing, is_text
-from planing.data.fourvectors import find_four_vectors, four_vector, is_four_vector
+from planing.data.fourvectors import (
+    GENERIC_FIELDS,
+    FourVectors,
+    four_vector,
+    is_four_vector,
+)
 from planing.data.functions import FUNCTIONS, PROPERTIES
 from planing.data.jagged import Jagged, elementwise, picked, some, subscript
-from planing.data.syntax import parse, quoted, spelling, whole_number
+from planing.data.namespace import Namespace
+from planing.data.syntax import parse, quoted, spelling, subject_of, whole_number
 from planing.data.tables import Table
 from planing.runtime.errors import InputError, suggestion
-
-_COMPONENTS = {"x": "px", "y": "py", "z": "pz", "t": "E", "rho": "pt", "tau": "mass"}
 
 
 @dataclass
@@ -63,8 +67,8 @@ class Scope:
         """`read` gives a column's values, in place of the table."""
         self.table = table
         self._read = read or (lambda name: table.read(name, categorical=name in categorical))
-        self._columns = set(table.names)
-        self._pending = set(definitions)
+        self._columns, self._names = set(table.names), Namespace(table)
+        self._definitions, self._pending = definitions, set(definitions)
         self._known: dict[str, Value] = {}
         for name, expression in definitions.items():
             if name in self._columns:
@@ -72,9 +76,9 @@ class Scope:
             self._known[name] = self._evaluate(expression)
             self._pending.remove(name)
 
-    @functools.cached_property
-    def four_vectors(self) -> dict[str, dict[str, str]]:
-        return find_four_vectors(self.table.names)
+    @property
+    def four_vectors(self) -> FourVectors:
+        return self._names.four_vectors
 
     def is_column(self, definition: str) -> bool:
         """Whether it is one number or word an event."""
@@ -85,13 +89,13 @@ class Scope:
         """If an expression is one four-vector an event, the expressions for its four numbers."""
         if text in self._columns:
             return None
-        if text in self.four_vectors and text not in self._known and self._collection(text) is None:
+        if text in self.four_vectors and text not in self._known and self._names.first_list(text) is None:
             return list(self.four_vectors[text].values())
         value = self._evaluate(text)
         data = self._filled(value.data, value)
         if not is_four_vector(data):
             return None
-        return [f"{_COMPONENTS.get(name, name)}({text})" for name in data.dtype.names]
+        return [f"{GENERIC_FIELDS.get(name, name)}({text})" for name in data.dtype.names]
 
     def stored(self, column: str) -> Array:
         return _one_a_row(self.whole(column), column)
@@ -135,13 +139,15 @@ class Scope:
     def _resolve(self, name: str) -> Value:
         if name in self._columns:
             return Value(self._read(name), {name})
-        if first := self._collection(name):
+        if first := self._names.first_list(name):
             counts = self._lookup(first).data.counts
             return Value(Objects(name, Jagged(np.arange(counts.sum()), counts)))
         if name in self.four_vectors:
             value = Value()
             value.data = self._four_vector(name, lambda column: value.absorb(self._lookup(column)), value)
             return value
+        if name in self._names.columns and name not in self._pending:
+            return self._lookup(self._names.columns[name])
         if name in self._pending:
             raise InputError(f"{name!r} is used before it is defined; put its definition first")
         if name == "pi":
@@ -149,15 +155,11 @@ class Scope:
         known = dict.fromkeys([*self._known, *self.four_vectors, *self.table.names])
         raise InputError(f"no column {name!r} in {self.table.title}; {suggestion(name, known)}")
 
-    def _collection(self, name: str) -> str | None:
-        """If `name` is a collection, one of its columns."""
-        members = list(self.four_vectors.get(name, {}).values())
-        members = members or [column for column in self.table.names if column.startswith((f"{name}_", f"{name}."))]
-        return next((column for column in members if self.table.shape(column) == "list"), None)
-
     def _four_vector(self, name: str, read: Callable[[str], Any], value: Value) -> Any:
         if name not in self.four_vectors:
-            raise InputError(f"{name} has no four-vector; take one of its columns, as in {self._collection(name)}")
+            raise InputError(
+                f"{name} has no four-vector; take one of its columns, as in {self._names.first_list(name)}"
+            )
         fields = {key: read(column) for key, column in self.four_vectors[name].items()}
         if len(fields) == 3:
             fields["mass"] = np.asarray(0.0)
@@ -183,21 +185,32 @@ class Scope:
         return self._four_vector(data.name, lambda column: self._member(data, column, value), value)
 
     def _attribute(self, owner: ast.expr, name: str, value: Value) -> Any:
-        start = spelling(owner)
-        if name not in PROPERTIES and f"{start}_{name}" in self._columns and start not in self._known:
-            return value.absorb(self._lookup(f"{start}_{name}"))
+        """`name` may end in a cell of an array, as `Tau[1]` does."""
+        start, names = spelling(owner), self._names
+        is_stored = start is not None and start not in self._definitions and name not in PROPERTIES
+        if is_stored and (whole := names.columns.get(f"{start}_{name}") or names.inner_vector(str(start), name)):
+            return value.absorb(self._lookup(whole))
         subject = self._walk(owner, value)
-        fields: list[str] = []
+        fields: dict[str, str] = {}
         if isinstance(subject, Objects):
-            for column in (f"{subject.name}_{name}", f"{subject.name}.{name}"):
-                if column in self._columns:
-                    return self._member(subject, column, value)
-            starts = (f"{subject.name}_", f"{subject.name}.")
-            fields = [column[len(starts[0]) :] for column in self.table.names if column.startswith(starts)]
+            if name in (fields := names.fields(subject.name)):
+                return self._member(subject, fields[name], value)
+            if name not in PROPERTIES and (inner := names.inner_vector(subject.name, name)):
+                return replace(subject, name=inner)
         if name not in PROPERTIES:
             kind = subject.name if isinstance(subject, Objects) else "a four-vector"
             raise InputError(f"{kind} has no {name!r}; {suggestion(name, [*fields, *PROPERTIES])}")
         return _call(name, [self._filled(subject, value)], value)
+
+    def _cell(self, node: ast.expr) -> tuple[ast.expr, str] | None:
+        """For `Jet[0].Tau[1]`, the jet and `Tau[1]`."""
+        match node:
+            case ast.Subscript(value=ast.Attribute(value=owner, attr=name), slice=index):
+                cell, start = spelling(ast.Subscript(ast.Name(name), index)), subject_of(owner) or ""
+                if isinstance(defined := getattr(self._known.get(start), "data", None), Objects):
+                    start = defined.name
+                return (owner, cell) if cell and self._names.is_array(start, name) else None
+        return None
 
     def _index(self, node: ast.expr, value: Value) -> Any:
         if isinstance(node, ast.Slice):
@@ -227,6 +240,15 @@ class Scope:
                 return value.absorb(self._lookup(str(column)))
             case ast.Attribute(value=owner, attr=name):
                 return self._attribute(owner, name, value)
+            case ast.Subscript() if cell := self._cell(node):
+                return self._attribute(*cell, value)
+            case ast.Subscript(value=ast.Subscript() as owner, slice=index) if whole_number(index) is not None and (
+                spelling(owner) in self._columns or self._cell(owner)
+            ):
+                raise InputError(
+                    "either index could mean the object; take the object first, as in Jet[0].Tau[1], or define "
+                    f"{ast.unparse(owner)}, which has a value for each object, under another name"
+                )
             case ast.Subscript(value=owner, slice=index):
                 return rearranged(self._walk(owner, value), lambda each: subscript(each, self._index(index, value)))
             case ast.Call(func=ast.Name(id="p4"), keywords=components):

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from planing.data.aliases import folded
 from planing.data.bookkeeping import Kind, kind_of
 from planing.data.formats.friends import Befriended
 from planing.data.formats.opening import open_table
-from planing.data.fourvectors import find_four_vectors
+from planing.data.fourvectors import nameable_four_vectors
 from planing.data.sample import Note
 from planing.data.selection import by_position
 from planing.data.sources import Part
@@ -61,7 +62,7 @@ def likely_columns(
     known = set(table.names)
     names = {by_position(name, known) for text in (*expressions, *inputs) for name in mentioned(text)}
     if names - known:
-        vectors = find_four_vectors(table.names)
+        vectors = nameable_four_vectors(table.names)
         names.update(column for name in names & vectors.keys() for column in vectors[name].values())
     skipped = {name for pattern in exclude for name in fnmatch.filter(table.names, pattern)}
     for name in {name for pattern in inputs for name in fnmatch.filter(table.names, pattern)} - skipped:
@@ -72,19 +73,18 @@ def likely_columns(
 
 def _spell_alike(tables: Sequence[Table], asked: Collection[str]) -> list[Note]:
     """A column that files spell in different letter case is one column, unless some file has both spellings."""
-    distinct = {
-        name for table in tables for name, count in Counter(map(str.lower, set(table.names))).items() if count > 1
-    }
+    distinct = {name for table in tables for name, count in Counter(map(folded, set(table.names))).items() if count > 1}
     # A header that is all in capitals says nothing of letter case, so others' spellings and the user's come first.
     is_capitals = {table: "".join(table.names).isupper() for table in tables}
     spellings = [name for table in tables if not is_capitals[table] for name in table.names]
     spellings += sorted(asked, key=lambda name: (not name.isupper(), name))
-    first = {name.lower(): name for name in reversed(spellings)}
+    first = {folded(name): name for name in reversed(spellings)}
     notes = []
     for table in tables:
-        spelled = {name: first.setdefault(name.lower(), name) for name in table.names if name.lower() not in distinct}
+        spelled = {name: first.setdefault(folded(name), name) for name in table.names if folded(name) not in distinct}
         if changed := {name: usual for name, usual in spelled.items() if name != usual}:
             table.rename(changed)
             pairs = listing(f"{name} as {usual}" for name, usual in changed.items())
-            notes.append(Note("letter-case", f"In {table.title}, names differ only in letter case. Read {pairs}."))
+            what = "letter case" if all(a.lower() == b.lower() for a, b in changed.items()) else "spelling"
+            notes.append(Note("letter-case", f"In {table.title}, names differ only in {what}. Read {pairs}."))
     return notes

@@ -63,6 +63,14 @@ def spelling(node: ast.AST) -> str | None:
     return None
 
 
+def subject_of(node: ast.AST) -> str | None:
+    """The name that `sort(Jet[Jet.PT > 30])[0]` takes its objects from."""
+    match node:
+        case ast.Subscript(value=inner) | ast.Call(func=ast.Name(id="sort"), args=[inner, *_]):
+            return subject_of(inner)
+    return spelling(node)
+
+
 def mentioned(text: str) -> set[str]:
     """The names that some text could use, as a column's name or as an expression."""
     try:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
+from planing.data.aliases import without_store
 from planing.data.bookkeeping import standard_weights
 from planing.data.columns import Array, from_arrow, is_list, is_plain
 from planing.data.formats.remote import failed_transfer
@@ -85,7 +86,8 @@ class Table:
     def default_weight(self) -> str | None:
         """The format's own weight, or else what experiments use for the generator's."""
         plain = (name for name in standard_weights(self.names) if self.shape(name) == "plain")
-        listed = (f"{name}[0]" for name in standard_weights(self.names, in_lists=True) if self.shape(name) == "list")
+        lists = (name for name in standard_weights(self.names, in_lists=True) if self.shape(name) == "list")
+        listed = (f"{without_store(name)}[0]" for name in lists)
         return self.own_weight or next(plain, None) or next(listed, None)
 
     def shape(self, name: str) -> Shape:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from planing.data.aliases import folded
 from planing.data.columns import Array
 from planing.data.formats.friends import Befriended
 from planing.data.formats.opening import Location, open_table
@@ -41,10 +42,10 @@ class Origin:
     def open(self) -> Table:
         if self.opened is not None and not self.opened.is_divisible:
             return self.opened
-        spellings = {name.lower(): name for name in self.columns}
+        spellings = {folded(name): name for name in self.columns}
         main, *friends = tables = [open_table(source, self.title) for source in self.sources]
         for each in tables:
-            each.rename({name: spellings.get(name.lower(), name) for name in each.names if name not in self.columns})
+            each.rename({name: spellings.get(folded(name), name) for name in each.names if name not in self.columns})
         table = Befriended(main, friends) if friends else main
         table.allow(self.columns)
         return table

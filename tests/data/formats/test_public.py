@@ -7,6 +7,7 @@ import pylhe
 import pytest
 
 import planing
+from planing.data.formats.opening import open_table
 from planing.data.loading import Events, Request
 
 
@@ -25,6 +26,7 @@ def public(reference_data):
         ("*signal.csv", 4999, None),
         ("*HZZ*", 2421, 51),
         ("*Zmumu*", 2304, 20),
+        ("*issue-250*", 1000, 4),
         ("nanoAOD*", 200, 947),
         ("*rntuple*", 10, None),
     ],
@@ -64,6 +66,22 @@ def test_les_houches_against_pylhe(public):
     np.testing.assert_allclose(
         column(path, "sum(Particle_E * Particle_id)"), ak.sum(final.vector.e * final.id, axis=1), atol=1e-6
     )
+
+
+def test_powhegs_lists_of_weights(public):
+    table = open_table(public("*hvq*"), "")
+    ours = [table.read(name) for name in table.names if name.startswith("weight_")]
+    theirs = [list(event.weights.values()) for event in pylhe.LHEFile.fromfile(public("*hvq*")).events]
+    assert np.transpose(ours).tolist() == theirs and len(ours) == 45
+
+
+@pytest.mark.parametrize(
+    ("pattern", "picobarns"),
+    [("*/photon.lhe.gz", 0.036614), ("*/*mlm*", 3750.84), ("*/*fxfx*", 3418.4), ("*/*hvq*", 7217.2)],
+)
+def test_cross_sections(reference_data, pattern, picobarns):
+    found = open_table(next(reference_data.glob(pattern)), "").cross_section
+    assert found.picobarns == pytest.approx(picobarns, rel=0.01 if "fxfx" in pattern else 1e-5)
 
 
 def test_a_study_of_fxfx_against_mlm(public):

@@ -15,13 +15,17 @@ from joblib import cpu_count
 from planing.data.formats.memory import to_arrow
 from planing.data.formats.provenance import KEY
 from planing.data.formats.remote import File, Remote, size_of
+from planing.data.formats.root_columns import Column, piece_of, tree_columns, typename_of
+from planing.data.formats.root_types import coordinate_members, unwrapped
+from planing.data.formats.root_vectors import coordinates
 from planing.data.tables import Generated, Shape, Table
 from planing.runtime.errors import InputError, listing, suggestion
 
 _TREES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
-_METADATA = {"Runs", "LuminosityBlocks", "MetaData", "ParameterSets", "Parentage"}
-_VALUE = r"(std::)?(u?int\d+_t|float|double|bool|char\*|string|Float16_t|Double32_t|ROOT::RNTupleCardinality<.*>)"
-_LIST = rf"{_VALUE}\[\d*\]|(std::vector|ROOT::VecOps::RVec|ROOT::RVec)<{_VALUE}>|std::array<{_VALUE}, ?\d+>"
+_METADATA = re.compile(
+    "Runs|LuminosityBlocks|ParameterSets|Parentage"  # CMS
+    r"|MetaData(Hdr\w*)?|POOL(Container|Collection)\w*|##\w+|DataHeader\w*|EventTag"  # ATLAS
+)
 
 
 def open_root(path: File, part: str | None) -> Table:
@@ -33,7 +37,7 @@ def open_root(path: File, part: str | None) -> Table:
     if directory.file.fEND > (size := size_of(path)):
         raise InputError(f"{path} is cut short: it has {size:,} of {directory.file.fEND:,} bytes; copy it again")
     trees = [name for name, kind in directory.classnames(cycle=False).items() if kind in _TREES]
-    events = [name for name in trees if name not in _METADATA] or trees
+    events = [name for name in trees if not _METADATA.fullmatch(name)] or trees
     if not trees:
         raise InputError(f"{path} holds no TTree or RNTuple; give a file of events")
     if part is None and len(events) > 1:
@@ -52,11 +56,11 @@ class RootTable(Table):
     is_divisible = True
 
     def __init__(self, title: str, tree: Any, runs: Any = None) -> None:
-        self.tree, self.runs, self.rows = tree, runs, tree.num_entries
-        self.is_rntuple = not hasattr(tree, "branches")
-        found = list(_fields(tree, ()) if self.is_rntuple else _branches(tree))
-        super().__init__(title, [name for name, _ in found])
-        self._members = dict(found)
+        # Geant4 stores the number of rows as a float.
+        self.tree, self.runs, self.rows = tree, runs, int(tree.num_entries)
+        found = tree_columns(tree)
+        super().__init__(title, [column.name for column in found])
+        self._columns = {column.name: column for column in found}
 
     def generated(self) -> Generated | None:
         runs = None if self.runs is None else RootTable(f"the Runs tree of {self.title}", self.runs)
@@ -69,67 +73,54 @@ class RootTable(Table):
         return None
 
     def _shape(self, name: str) -> Shape:
-        member, _, depth = self._members[name]
-        try:
-            kind = re.sub(r"^std::optional<(.*)>$", r"\1", member.typename)
-        except Exception:
-            return "other"  # A class that uproot cannot describe must not stop the other branches being read.
-        lists = depth + (0 if re.fullmatch(_VALUE, kind) else 1 if re.fullmatch(_LIST, kind) else 2)
-        return "plain" if not lists else "list" if lists == 1 else "other"
+        return piece_of(self._columns[name]).shape
 
     def _fetch(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
+        by_source: dict[int, list[Column]] = {}
         for name in names:
             if self._shape(name) == "other":
                 raise InputError(f"{name!r} in {self.title} holds C++ objects or lists of lists, which cannot be used")
+            by_source.setdefault(id(self._columns[name].source), []).append(self._columns[name])
         # Decompression releases the GIL.
         with ThreadPoolExecutor(cpu_count()) as pool:
-            return list(pool.map(self._read, names))
+            found = {name: cells for each in pool.map(self._read, by_source.values()) for name, cells in each.items()}
+        return [found[name] for name in names]
 
-    def _read(self, name: str) -> pa.ChunkedArray:
-        member, leaf, _ = self._members[name]
-        is_flat = not self.is_rntuple and isinstance(member.interpretation, uproot.AsDtype)
-        values = member.array(
-            entry_start=self._span.start, entry_stop=self._span.stop, library="np" if is_flat else "ak"
-        )
+    def _read(self, columns: Sequence[Column]) -> dict[str, pa.ChunkedArray]:
+        """Columns of one branch."""
+        start, stop, _ = self._span.indices(int(self.tree.num_entries))
+        values = _values(columns[0], {"entry_start": start, "entry_stop": stop})
         if len(values) != self.rows:
             raise InputError(
-                f"{name!r} in {self.title} has {len(values):,} entries of {self.rows:,}; it may be damaged"
+                f"{columns[0].name!r} in {self.title} has {len(values):,} entries of {self.rows:,}; it may be damaged"
             )
-        return to_arrow(values if leaf is None else values[leaf])
+        return {column.name: to_arrow(_part(values, column)) for column in columns}
 
 
-def _branches(tree: Any) -> Any:
-    """Each column's name, with its branch, its leaf if the branch has several, and how many lists it is inside."""
-    for branch in tree.itervalues():
-        leaves = branch.member("fLeaves") if branch.classname == "TBranch" else ()
-        if len(leaves) > 1:
-            for leaf in leaves:
-                yield f"{branch.name}_{leaf.member('fName')}", (_Leaf(branch), leaf.member("fName"), 0)
-        elif not branch.branches:
-            yield branch.name, (branch, None, 0)
+def _values(column: Column, span: dict[str, int]) -> Any:
+    """All that its branch holds."""
+    source, typename = column.source, typename_of(column.source)
+    if not (members := coordinate_members(unwrapped(typename)[1])):
+        is_flat = type(getattr(source, "interpretation", None)) is uproot.AsDtype
+        return source.array(library="np" if is_flat else "ak", **span)
+    entries = source.array(uproot.AsJagged(uproot.AsDtype("u1")), **span)
+    is_list = piece_of(column).shape == "list"
+    found = coordinates(entries, in_container=is_list and not typename.endswith("]"))
+    if found is None or not (is_list or (found[0] == 1).all()):
+        raise InputError(f"the vectors of the branch {source.name!r} cannot be decoded; write it fully split")
+    vectors = ak.zip({member.rpartition(".")[2]: each.copy() for member, each in zip(members, found[1].T, strict=True)})
+    vectors = ak.zip({"fCoordinates": vectors}) if "." in members[0] else vectors
+    return ak.unflatten(vectors, found[0]) if is_list else vectors
 
 
-class _Leaf:
-    """One of several numbers that a branch holds side by side."""
-
-    typename = "double"
-
-    def __init__(self, branch: Any) -> None:
-        self.array, self.interpretation = branch.array, branch.interpretation
-
-
-def _fields(owner: Any, path: tuple[str, ...], depth: int = 0) -> Any:
-    """The fields of anonymous collections, such as `_collection0`, are there again under their own names."""
-    for field in owner.fields:
-        if not field.name.startswith("_collection"):
-            yield from _field(field, (*path, field.name), depth)
-
-
-def _field(field: Any, path: tuple[str, ...], depth: int) -> Any:
-    members = field.keys(recursive=False)
-    if not members:
-        yield "_".join(path), (field, None, depth)
-        return
-    is_list = not isinstance(field.to_akform()[0].contents[0], ak.forms.RecordForm)
-    for name in members:
-        yield from _field(field[name], (*path, name), depth + is_list)
+def _part(values: Any, column: Column) -> Any:
+    if column.piece is None:
+        return values
+    for member in column.piece.members:
+        values = values[member]
+    if column.piece.cell is None:
+        return values
+    is_list = column.piece.shape == "list"
+    while values.ndim > 2 + is_list:
+        values = ak.flatten(values, axis=-1)
+    return values[..., column.piece.cell]
