@@ -60,7 +60,7 @@ def read_contents(path: File) -> Contents:
 def stretches(path: File) -> Iterator[bytes]:
     """The header, and then stretches of whole events."""
     pieces, text = _without_markup(path), b""
-    while not (start := _INIT.search(text)) or (end := text.find(b"</init", start.start())) < 0:
+    while not (start := _INIT.search(text)) or (end := text.find(b"</init>", start.start())) < 0:
         more = next(pieces, None)
         text += more or b""
         if more is None or (len(text) > 4096 and b"<LesHouchesEvents" not in text.lstrip()[:4096]):
