@@ -37,7 +37,8 @@ _PATTERNS = {
     Kind.RUN: f"run({_NUMBER})?|lumi|lumi_?(block|section)|luminosity_?block|bunch_?crossing(_?id)?",
     Kind.SAMPLE: f"(channel|mc_?channel|dataset){_NUMBER}|dsid",
     Kind.INDEX: rf"row{_NUMBER}|id|index|index_ref|__index_level_\d+__|unnamed: \d+",
-    Kind.WEIGHT: r"(gen|mc)_?(event_?)?weights?|generator_weight|planing_(factor|weight)|ps_?weight|n?lhe.*weight.*",
+    Kind.WEIGHT: r"(gen|mc)_?(event_?)?weights?|generator_weight|planing_(factor|weight)|ps_?weight|n?lhe.*weight.*"
+    r"|nEventInfoAux(Dyn)?",  # the length of mcEventWeights, once it has been written to a TTree
     Kind.TRUTH: r"pileup_(ntrueint|npu|sum[el]oot|g?pudensity|pthatmax)|generator_(binvar|scalepdf|(x|xpdf|id)[12])"
     r"|n?lhe(_.*|part.*)|n?gen_?(part|jet|met|vtx|vistau|dressedlepton|isolatedphoton).*|truth_.*|htxs_.*"
     r"|.*_(gen(part|jet)(idx|flav)|hadronflavour|partonflavour)",
