@@ -3,9 +3,12 @@ import numpy as np
 import pytest
 import vector
 
+import planing
+from planing.analyses.discover import _particles
 from planing.data.expressions import Scope
 from planing.data.formats.opening import open_table
 from planing.data.fourvectors import find_four_vectors
+from planing.data.loading import Events, Request
 
 
 @pytest.mark.parametrize(
@@ -91,3 +94,16 @@ def test_the_names_that_vector_stores(transverse, longitudinal, temporal):
 )
 def test_positions_are_not_taken_for_momenta(columns, found):
     assert {name: next(iter(own.values())) for name, own in find_four_vectors(columns.split()).items()} == found
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_records_that_vector_marks_as_momenta(rng, tmp_path, is_stored):
+    a, b = (vector.zip(dict(zip(("px", "py", "pz", "E"), rng.random((4, 200)), strict=True))) for _ in "ab")
+    vertex = vector.zip(dict(zip("xyzt", rng.random((4, 200)), strict=True)))
+    data = ak.Array({"a": a, "pair": ak.zip({"b": b}), "jets": ak.unflatten(a, 1), "vertex": vertex})
+    if is_stored:
+        ak.to_parquet(data, data := tmp_path / "a.parquet")
+    assert list(planing.inspect(data).four_vectors) == ["a", "pair_b", "jets"]
+    events = Events(data, Request(label=np.arange(200) % 2))
+    assert [each.text for each in _particles(events, events.sample([], seed=0, folds=2))] == ["a", "pair_b"]
+    assert list(planing.inspect(vector.array({name: [1.0] for name in ("px", "py", "pz", "E")})).four_vectors) == ["p"]

@@ -29,6 +29,7 @@ from planing.analyses.streamed import is_streamable, on_all_events
 from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
+from planing.data.fourvectors import find_four_vectors
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
@@ -264,7 +265,9 @@ def _particles(events: Events, sample: Sample) -> list[Particle]:
     defined = [name for name in events.definitions if not scope.is_column(name) and scope.components(name)]
     # A defined sum of the inputs' own particles would be counted twice.
     built = [name for name in defined if events.definitions[name].lstrip().startswith("p4(")]
-    particles = find_particles(names_of(sample.inputs), built)
+    stored = [name for name in names_of(sample.inputs) if name in events.columns]
+    marked = find_four_vectors(stored, events.whole_tables[0].momenta).keys() - find_four_vectors(stored).keys()
+    particles = find_particles(names_of(sample.inputs), [*sorted(marked), *built])
     if len(particles) > MOST_PARTICLES:
         raise InputError(
             f"the inputs hold {len(particles)} four-vectors and the limit is {MOST_PARTICLES}; use fewer --inputs"

@@ -51,9 +51,10 @@ def inspect(data: Any, *, friend: Any = None) -> Inspection:
         with suppress(InputError):
             head.preload(some)
         columns |= {name: _described(head, name) for name in some}
+    usable = [name for name, column in columns.items() if not column.problem]
     vectors = {
         name: FourVectorInfo(fields, any(columns[column].list for column in fields.values()))
-        for name, fields in find_four_vectors(name for name, column in columns.items() if not column.problem).items()
+        for name, fields in find_four_vectors(usable, first.momenta).items()
     }
     return Inspection(
         rows=sum(table.rows for table in tables),

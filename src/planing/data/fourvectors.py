@@ -37,13 +37,15 @@ FourVectors = dict[str, dict[str, str]]
 """For each one's name, the column that holds each of its fields."""
 
 
-def find_four_vectors(columns: Iterable[str]) -> FourVectors:
+def find_four_vectors(columns: Iterable[str], momenta: Sequence[str] = ()) -> FourVectors:
     """Those that can be taken for momenta without being asked for."""
     names = short_names(columns)
     generic = {
         vector_name(prefix): fields
         for prefix, fields in _by_generic_names(names).items()
-        if _SAYS_MOMENTUM.fullmatch(prefix) or (prefix and fields.keys() == {"pt", "eta", "phi", "mass"})
+        if prefix in momenta
+        or _SAYS_MOMENTUM.fullmatch(prefix)
+        or (prefix and fields.keys() == {"pt", "eta", "phi", "mass"})
     }
     found = _first_of(_by_momentum_names(names), generic)
     # uproot writes the length of each list beside it, as `nJet_pt`.

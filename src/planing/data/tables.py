@@ -53,6 +53,8 @@ class Table:
     cross_section: CrossSection | None = None
     provenance: str | None = None
     """What `formats.provenance` stored beside it."""
+    momenta: Sequence[str] = ()
+    """The prefixes of the columns that the format marks as a momentum's."""
     written_as = "parquet"
     is_divisible = False
     """Whether `_fetch` keeps to `_span`, at a cost that the span sets."""

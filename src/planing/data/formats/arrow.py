@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from planing.data.columns import is_list
+from planing.data.formats.momenta import momenta_in_schema
 from planing.data.formats.provenance import KEY
 from planing.data.formats.remote import File, Remote, in_parts
 from planing.data.tables import Shape, Table, shape_of
@@ -25,7 +26,7 @@ _MOST_BUFFERED_CELLS = 2**26
 
 class _Nested(Table):
     def __init__(self, title: str, schema: pa.Schema) -> None:
-        self._schema = schema
+        self._schema, self.momenta = schema, momenta_in_schema(schema)
         leaves = [leaf for field in schema for leaf in _leaves((field.name,), field.type)]
         super().__init__(title, ["_".join(filter(None, path)) for path, _ in leaves])
         self._leaves = dict(zip(self.names, leaves, strict=True))

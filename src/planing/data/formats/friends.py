@@ -26,6 +26,7 @@ class Befriended(Table):
         self.passed_over = {name: why for table in (*friends, main) for name, why in table.passed_over.items()}
         self.passed_over |= {name: "a friend's check" for name in self.names if name.startswith(PREFIX)}
         self.own_weight, self.cross_section, self.written_as = main.own_weight, main.cross_section, main.written_as
+        self.momenta = [prefix for table in (main, *friends) for prefix in table.momenta]
         self._friends, self.friends = friends, [friend.title for friend in friends]
         self.is_divisible = all(table.is_divisible for table in (main, *friends))
 

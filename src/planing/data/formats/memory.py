@@ -13,6 +13,7 @@ import pyarrow as pa
 from planing.data.columns import Array, cell_of, from_arrow
 from planing.data.containers import as_numpy, is_tensor
 from planing.data.formats.arrow import ArrowTable
+from planing.data.formats.momenta import momenta_in_array
 from planing.data.tables import MAX_COLUMNS, Shape, Table, reading, shape_of
 from planing.runtime.errors import InputError
 
@@ -25,7 +26,9 @@ def from_memory(source: Any, title: str) -> Table:
         columns = [(f"c{name}" if isinstance(name, int) else str(name), values) for name, values in source.items()]
         return ColumnsTable(title, columns, source, len(source))
     if is_awkward(source) and source.fields:
-        return ArrowTable(title, sys.modules["awkward"].to_arrow_table(source, extensionarray=False))
+        table = ArrowTable(title, sys.modules["awkward"].to_arrow_table(source, extensionarray=False))
+        table.momenta = momenta_in_array(source)
+        return table
     frame = nw.from_native(source, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -40,7 +43,9 @@ def from_memory(source: Any, title: str) -> Table:
 
 def from_array(array: Array, title: str, native: Any) -> Table:
     if array.dtype.names:
-        return ColumnsTable(title, [(name, array[name]) for name in array.dtype.names], native)
+        table = ColumnsTable(title, [(name, array[name]) for name in array.dtype.names], native)
+        table.momenta = [""] if type(array).__name__ == "MomentumNumpy4D" else []
+        return table
     if not array.ndim:
         raise InputError(f"{title} is not a table; give a path, a dataframe, or an array with a row for each event")
     return MatrixTable(title, array, native)
