@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from planing.runtime.errors import InputError
     from planing.weighting.planer import Planer
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "CorruptResult",
     "DiscoverResult",

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import planing
 from planing import InputError, Process
 from planing.data.formats.opening import locate
 from planing.data.loading import Events, Request
@@ -89,3 +90,11 @@ def test_an_index_that_could_mean_either_stops(frame):
     ]:
         with pytest.raises(InputError, match="could be paired wrongly"):
             Events({"a": table}, Request(weight=weight.x))
+
+
+def test_a_planer_and_a_one_hot_label_follow_the_index(frame):
+    y, shuffled = frame.x % 2, frame.x.sample(frac=1, random_state=0)
+    planer = planing.Planer("x", bins=2, folds=2).fit(frame, y)
+    assert np.allclose(planer.predict_weights(frame, y, shuffled), planer.predict_weights(frame, y) * frame.x)
+    result = planing.corrupt(lambda rows: rows.x % 2 - 0.5, frame, label=pd.get_dummies(shuffled % 2), scramble="x")
+    assert result.rows[0].score == pytest.approx(1)

@@ -33,7 +33,8 @@ def as_label(label: Any) -> Any:
     columns = as_numpy(label)
     if not (np.isin(columns, (0, 1)).all() and (columns.sum(axis=1) == 1).all()):
         raise InputError(f"the label has the shape {columns.shape} and is not one-hot; study one target at a time")
-    return columns.argmax(axis=1)
+    # A frame's index may have to be aligned with the events'.
+    return label.set_axis(range(label.shape[1]), axis=1).idxmax(axis=1) if hasattr(label, "iloc") else columns.argmax(1)
 
 
 def is_several_inputs(data: Any, label: Any, metric: Metric | None) -> bool:

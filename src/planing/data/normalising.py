@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from planing.data.columns import Array
 from planing.data.sample import Note
+from planing.data.selection import ANOTHER_WEIGHT
 from planing.data.sources import Part
 from planing.data.syntax import mentioned, parse, spelling
 from planing.data.tables import Table
@@ -47,7 +48,9 @@ def process_scale(
         return Scale(process.scale)
     # An exact sum does not depend on the order of the rows.
     total = math.fsum(np.concatenate(weights))
-    if note and isinstance(given, str) and _has_factor(given, str(tables[0].own_weight), definitions):
+    # A variation, such as an effective theory's, changes the rate too, and that must not be normalised away.
+    own = [str(tables[0].own_weight), *(name for name, why in tables[0].passed_over.items() if why == ANOTHER_WEIGHT)]
+    if note and isinstance(given, str) and _has_factor(given, own, definitions):
         total = math.fsum(np.concatenate([np.asarray(table.read(str(table.own_weight))) for table in tables]))
     records = [table.generated() for table in tables]
     if any(records):
@@ -61,7 +64,7 @@ def process_scale(
             total = events
         elif (
             not isinstance(given, str)
-            or _has_factor(given, GENERATOR_WEIGHT, definitions)
+            or _has_factor(given, [GENERATOR_WEIGHT], definitions)
             or GENERATOR_WEIGHT not in tables[0].names
         ):
             total = summed
@@ -97,8 +100,8 @@ def _own_cross_section(part: Part, tables: Sequence[Table]) -> float:
     )
 
 
-def _has_factor(weight: str, column: str, definitions: Mapping[str, str]) -> bool:
-    """Whether a weight is that column times corrections, which must not be normalised away."""
+def _has_factor(weight: str, columns: Collection[str], definitions: Mapping[str, str]) -> bool:
+    """Whether a weight is one of these columns times corrections, which must not be normalised away."""
 
     def degree(node: ast.expr) -> int:
         match node:
@@ -108,11 +111,11 @@ def _has_factor(weight: str, column: str, definitions: Mapping[str, str]) -> boo
                 return degree(inner)
             case ast.Name(id=name) if name in definitions:
                 return known[name]
-        return int(spelling(node) == column)
+        return int(spelling(node) in columns)
 
     known: dict[str, int] = {}
     for name, text in definitions.items():
         known[name] = degree(parse(text))
-    return weight == column or (
-        any(name == column or name in known for name in mentioned(weight)) and degree(parse(weight)) == 1
+    return weight in columns or (
+        any(name in columns or name in known for name in mentioned(weight)) and degree(parse(weight)) == 1
     )

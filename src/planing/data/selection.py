@@ -15,6 +15,7 @@ Names = str | int | Iterable[Any] | None
 
 NOT_PLAIN = "not one number a row"
 LISTED_AGAIN = "a list of the named particles"
+ANOTHER_WEIGHT = "another weight"
 BOOKKEEPING = "bookkeeping or truth"
 PART_OF_WEIGHT, PART_OF_SCORE = "part of the weight", "part of the score"
 

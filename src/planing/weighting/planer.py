@@ -123,7 +123,7 @@ class Planer(BaseEstimator):  # type: ignore[misc]
         fitted = self.fitted_
         request = replace(self._request(y, sample_weight), define=fitted.definitions, categorical=fitted.categorical)
         events = _events(X, request, fitted.variables)
-        weights = events.reader.weights(request.weight)
+        weights = events.reader.weights(events.request.weight)
         factors, notes = fitted.factors(events)
         _warn(notes)
         return weights * factors

@@ -170,3 +170,9 @@ def test_lists_of_weights(tmp_path):
     assert other_weights(tmp_path / "a.lhe") == {name: [each.weights[name] for each in theirs] for name in "xy"}
     with pytest.raises(InputError, match=r"not every event .* has weight_1"):
         other_weights(write(tmp_path / "a.lhe", body + event(1)))
+
+
+def test_a_variation_keeps_its_change_of_rate(tmp_path):
+    a, b = (write(tmp_path / f"{n}.lhe", events([2] * 5, extra=f"<wgt id='cW'>{n}</wgt>")) for n in (6, 1))
+    weights = Events({"bkg": [a, b]}, Request()).reader.weights("weight_cW")
+    assert (weights[:5].sum(), weights[5:].sum()) == pytest.approx((6, 1))

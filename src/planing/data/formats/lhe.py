@@ -14,7 +14,7 @@ from planing.data.formats.lhe_weights import OtherWeights
 from planing.data.formats.remote import File
 from planing.data.hashing import hash_rows, mix
 from planing.data.jagged import Jagged, picked, subscript
-from planing.data.selection import LISTED_AGAIN
+from planing.data.selection import ANOTHER_WEIGHT, LISTED_AGAIN
 from planing.data.tables import Shape, Table
 
 _LIST, _ALIAS = LISTED_AGAIN, "a lepton under a second name"
@@ -68,7 +68,7 @@ class LesHouches(Table):
         }
         others |= dict.fromkeys(_EVENT_FIELDS, "generator truth")
         others |= {} if contents.groups is None else {EVENT_GROUP: "the event's group"}
-        self.passed_over = others | dict.fromkeys(self._other_weights.columns, "another weight")
+        self.passed_over = others | dict.fromkeys(self._other_weights.columns, ANOTHER_WEIGHT)
         super().__init__(str(path), [*named, *self.passed_over])
 
     def allow(self, names: Iterable[str]) -> None:
