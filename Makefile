@@ -5,7 +5,7 @@ validate calibrate power coverage discovery leak bench: export PLANING_CACHE_GB 
 # The installs leave compiling to the first import; without its bytecode every process starts three times as slowly.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel validate calibrate power coverage discovery leak bench
+.PHONY: demo test test-long lint wheel validate calibrate power coverage discovery leak bench
 
 demo: .venv/.installed
 	$(BIN)/planing demo zprime
@@ -13,6 +13,9 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	$(MAKE) --jobs 2 lint wheel
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-long: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m long
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

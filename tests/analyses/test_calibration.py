@@ -1,13 +1,16 @@
 """A small seeded cut of `make calibrate`."""
 
+import pytest
+
 from studies.calibrate import PROBES, assess
 from studies.problems import TRAPS, VARIANTS, KnownAnswer
 from studies.trials import trial
 
 
-def test_errors_cover_and_verdicts_are_seldom_wrong():
-    trials = [trial(KnownAnswer(), 2000, variant, repeat) for variant in (*VARIANTS, *TRAPS) for repeat in range(4)]
-    trials += [trial(KnownAnswer(auc, "product"), 20_000, "plain", repeat) for auc in (0.53, 0.55) for repeat in (0, 1)]
+@pytest.mark.parametrize("size", [1, pytest.param(2, marks=pytest.mark.long)])
+def test_errors_cover_and_verdicts_are_seldom_wrong(size):
+    trials = [trial(KnownAnswer(), 2000, variant, n) for variant in (*VARIANTS, *TRAPS) for n in range(2 * size)]
+    trials += [trial(KnownAnswer(auc, "product"), 20_000, "plain", n) for auc in (0.53, 0.55) for n in range(size)]
     _, p_values = assess(trials)
     assert {name: value for name, value in p_values.items() if value < 0.05 / len(p_values)} == {}
 

@@ -9,6 +9,7 @@ from planing.demos import toy
 from studies.reference import ATLAS, DILEPTON, REFERENCES, zprime_files
 
 
+@pytest.mark.long
 def test_toy():
     assert list(REFERENCES["toy"].misses(toy.study(100_000, 0))) == []
 

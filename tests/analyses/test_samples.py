@@ -21,7 +21,9 @@ def assert_near(row, truth, slack=0.0):
         assert probe.auc == pytest.approx(truth, abs=3 * probe.error + slack)
 
 
-@pytest.mark.parametrize(("truth", "verdict"), [(0.5, "explained"), (0.53, "remains")])
+@pytest.mark.parametrize(
+    ("truth", "verdict"), [(0.5, "explained"), pytest.param(0.53, "remains", marks=pytest.mark.long)]
+)
 def test_the_leak_test_and_its_converse(rng, truth, verdict):
     row = planed(leak_test(120_000, 3, rng, truth), ("v0", "v1", "v2"))
     assert row.verdict == verdict
@@ -35,6 +37,7 @@ def test_leaking_weights_are_not_taken_for_physics(rng):
     assert (row.verdict, row.closure.passed) == ("unresolved", False)
 
 
+@pytest.mark.long
 def test_negative_weights_count_with_their_sign(rng):
     answer = KnownAnswer(0.6, "width")
     signed = answer.sample(60_000, "signed", rng)
@@ -89,6 +92,7 @@ def test_three_hundred_rows_settle_nothing(rng):
     assert "times as many events" in row.reason
 
 
+@pytest.mark.long
 def test_one_separable_pair_among_five_classes(rng):
     label = np.arange(25_000) % 5
     shifts = np.array([0, 0.15, 0, -0.15, 0])
@@ -99,7 +103,7 @@ def test_one_separable_pair_among_five_classes(rng):
     assert row.probes["linear"].auc == pytest.approx(0.584, abs=0.025)
 
 
-@pytest.mark.parametrize("rows", [6000, 60_000])
+@pytest.mark.parametrize("rows", [6000, pytest.param(60_000, marks=pytest.mark.long)])
 def test_a_small_separable_component(rng, rows):
     label = np.arange(rows) % 2
     x = rng.normal(size=rows) + 10 * label * (rng.random(rows) < 0.03)
@@ -135,6 +139,7 @@ def test_copies_neither_leak_nor_shrink_the_error(rng):
     assert copied.closure.error == pytest.approx(once.closure.error, rel=0.3)
 
 
+@pytest.mark.long
 def test_hundreds_of_sparse_pixels(rng):
     label = np.arange(6000) % 2
     image = rng.exponential(size=(6000, 400)) * (rng.random((6000, 400)) < 0.08)
@@ -169,6 +174,7 @@ def test_each_process_is_planed_on_its_own(rng):
     assert "different" in str(result)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("shift", "verdict"), [(2, "remains"), (0, "explained")])
 def test_a_third_class_does_not_hide_where_two_differ(rng, shift, verdict):
     label = np.arange(120_000) % 3

@@ -90,7 +90,7 @@ def test_files_of_different_precision(rng, tmp_path):
 
 
 @pytest.mark.parametrize("shift", [0, 0.6])
-@pytest.mark.parametrize("as_text", [True, False])
+@pytest.mark.parametrize("as_text", [pytest.param(True, marks=pytest.mark.long), False])
 def test_thin_categories_beside_a_continuous_variable(rng, as_text, shift):
     site, offsets = rng.integers(1500, size=12_000), rng.normal(size=1500)
     label = (rng.logistic(size=len(site)) < 1.5 * offsets[site]).astype(int)
@@ -126,7 +126,7 @@ def test_explained_says_what_no_probe_saw(plain, rng):
     assert all("no probe saw truth_pt" in text for text in (result.rows[-1].reason, result.summary[1]))
 
 
-@pytest.mark.parametrize("name", ["GenJet_pt", "hits"])
+@pytest.mark.parametrize("name", [pytest.param("GenJet_pt", marks=pytest.mark.long), "hits"])
 def test_explained_is_withheld_over_what_could_matter(plain, rng, name):
     values = rng.normal(plain["label"])
     table = plain | {name: [[each] for each in values] if name == "hits" else values}

@@ -138,6 +138,7 @@ def test_corrupt(command, tmp_path):
     assert "all but a, b" in command("planing report r.json")[1] and (tmp_path / "r.png").stat().st_size
 
 
+@pytest.mark.long
 def test_the_mobius_demo(command):
     status, out, _ = command("planing demo mobius --events 500 --out r.json --out r.svg")
     assert status == 0 and "50.9" in out and "planed in r2, r3" in out

@@ -78,6 +78,7 @@ def test_the_papers_weights_are_the_inverse_histogram(rng):
     assert weights[inside] == pytest.approx(2000 / np.bincount(bins)[bins[inside]], rel=0.06)
 
 
+@pytest.mark.long
 def test_exported_weights_pass_the_leak_test(rng):
     table = pd.DataFrame(leak_test(ROWS, 3, rng))
     labels = table.pop("label").to_numpy()

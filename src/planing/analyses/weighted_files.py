@@ -62,7 +62,8 @@ def write_files(
     for index, (origin, piece, path) in enumerate(zip(events.origins(), events.reader.pieces, paths, strict=True)):
         own, start = slice(start, start + piece.count), start + piece.count
         rows = subsample.chosen[index][piece.kept] if subsample else piece.kept
-        known = np.array([factors[own], weights[own] * factors[own]])
+        own_factors, own_weights = factors[own], weights[own]
+        known = np.stack([own_factors, own_weights * own_factors])
         check = None if copy else _telling_column(piece, planer)
         file = _File(path.absolute(), copy, check, rows, known, stretches.get(index, ()), is_new)
         jobs.append(Job(_write, origin, file, planer, title=f"writing {piece.part.name}"))

@@ -131,7 +131,7 @@ def combinations(first: Valued, second: Valued) -> Iterator[Valued]:
     total = made(f"{a.text} + {right}", lambda: x + y, a.power, signed=signed)
     difference = made(f"{a.text} - {right}", lambda: x - y, a.power, signed=True)
     yield from (total, *absolute(total), difference, *absolute(difference))
-    yield made(f"hypot({a.text}, {b.text})", lambda: np.sqrt(x * x + y * y), a.power, signed=False)
+    yield made(f"hypot({a.text}, {b.text})", lambda: np.sqrt(_sum_of_squares(x, y)), a.power, signed=False)
     yield made(f"{a.term}**2 - {b.term}**2", lambda: x * x - y * y, 2 * a.power, signed=True, extra=1)
     if a.is_signed and b.is_signed:
         yield made(f"abs({a.text}) - abs({b.text})", lambda: np.abs(x) - np.abs(y), a.power, signed=True, extra=0.5)
@@ -140,3 +140,7 @@ def combinations(first: Valued, second: Valued) -> Iterator[Valued]:
 def _has_few_values(*both: Valued) -> bool:
     """A count with many values, such as a multiplicity, can scale a measurement."""
     return any(one.formula.kind == "whole" and len(np.unique(one.values[:1000])) <= 12 for one in both)
+
+
+def _sum_of_squares(x: Array, y: Array) -> Array:
+    return x * x + y * y

@@ -104,7 +104,10 @@ def _least_misfits(plain: Array, coded: Array) -> Array:
     least = np.full((len(plain) + 1, coded.shape[1] + 1), np.inf)
     least[0, 0] = 0
     for cell in range(len(plain)):
-        least[cell + 1] = np.minimum(least[cell] + plain[cell], np.r_[np.inf, least[cell, :-1] + coded[cell]])
+        before = least[cell]
+        as_plain = before + plain[cell]
+        as_coded = before[:-1] + coded[cell]
+        least[cell + 1] = np.minimum(as_plain, np.append(np.inf, as_coded))
     return least
 
 

@@ -74,7 +74,8 @@ def _residuals(score: Array, variables: Sequence[Feature], problem: Problem) -> 
     terms = [*scaled, *(a * b for a, b in itertools.combinations_with_replacement(scaled, 2)), *(a**3 for a in scaled)]
     if score.min() >= 0 and score.max() <= 1:
         score = logit(score.clip(1e-12, 1 - 1e-12))
-    table = np.array([np.ones(len(rows)), *(term[rows] for term in terms)]).T
+    columns: list[Array] = [term.take(rows) for term in terms]
+    table = np.column_stack([np.ones(len(rows)), *columns])
     first, *factors = np.linalg.lstsq(table, score[rows])[0]
     left = score - first - sum(factor * term for factor, term in zip(factors, terms, strict=True))
     # What is left at the level of rounding says how the score was computed, and nothing of the event.

@@ -193,8 +193,7 @@ class _Space:
             chosen += 1
         pairs, units = pairs[:, lenience < _LENIENCE[chosen]], joined[chosen]
         # Anything larger is a narrow peak.
-        sizes = np.bincount(units).take(units)
-        is_small = sizes.take(pairs[0]) <= 4 * self.reach.inner
+        is_small = np.bincount(units).take(units.take(pairs[0])) <= 4 * self.reach.inner
         return pairs[:, is_small]
 
     def _are_copies(self, rows: Array, closest: Array, others: Array, rank: int, bound: float) -> bool:
@@ -249,7 +248,9 @@ class _Space:
             powers = np.log(self.reach.outer / self.reach.inner) / np.log(outer / inner)
         values = self._values(rows)
         free = np.count_nonzero(np.isfinite(values) & (values != self.spikes), axis=1)
-        return inner, (np.minimum(np.minimum(powers, np.median(powers)), free / 2) * (outer < 1e30)).clip(1e-3)
+        powers = np.minimum(powers, np.median(powers))
+        powers = np.minimum(powers, free / 2) * (outer < 1e30)
+        return inner, powers.clip(1e-3)
 
     def _chances(self, squares: Array, inner: Array, powers: Array) -> Array:
         relative = squares / inner[:, None]
