@@ -6,7 +6,6 @@ objects (None is missing).
 
 import unicodedata
 from collections.abc import Container, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -118,16 +117,18 @@ def _is_string(kind: pa.DataType) -> bool:
 def from_text(cells: pa.ChunkedArray, title: str, *, categorical: bool, marks: Marks | None = None) -> Array:
     """Cells of a text file, as numbers, truth values or words."""
     marks = marks or Marks()
-    if not (marks.doubt_points and pc.any(pc.match_substring(cells, ".")).as_py()):
-        with suppress(pa.ArrowInvalid):
-            return _parse_numbers(cells)
-    cells = pc.utf8_trim_whitespace(cells)
+    if (numbers := _plain_numbers(cells, marks)) is not None:
+        return numbers
+    # Arrow compiles a pattern anew for each chunk.
+    cells = pc.utf8_trim_whitespace(pa.chunked_array([cells.cast(pa.large_string()).combine_chunks()]))
     is_blank = pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_WORDS))
     values = pc.if_else(is_blank, None, cells)
     present = values.drop_null()
     if not len(present):
         # One spelling can only mean that there is no value. Two are categories.
         return _words(cells) if categorical or len(cells.drop_null().unique()) > 1 else np.full(len(cells), np.nan)
+    if (numbers := _plain_numbers(values, marks)) is not None:
+        return numbers
     bare = values if categorical else numerals.undressed(values)
     is_number = numerals.is_bare_number(bare)
     words = values.filter(pc.invert(is_number))
@@ -146,6 +147,18 @@ def from_text(cells: pa.ChunkedArray, title: str, *, categorical: bool, marks: M
             "that cell, leave it empty if it is missing, or name the column in --categorical"
         )
     return _words(cells)
+
+
+def _plain_numbers(cells: pa.ChunkedArray, marks: Marks) -> Array | None:
+    """Nearly every column is, and needs no patterns."""
+    if marks.doubt_points:
+        if marks.decimal_point or pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        return _parse_numbers(cells)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _oddest(words: pa.ChunkedArray) -> str:

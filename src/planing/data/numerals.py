@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -45,11 +46,10 @@ class Marks:
 
     @classmethod
     def of(cls, table: pa.Table) -> Marks:
-        columns = [undressed(pc.utf8_trim_whitespace(column)) for column in table.columns]
-        cells = pa.chunked_array([chunk.cast(pa.string()) for each in columns for chunk in each.chunks], pa.string())
+        cells = pc.replace_substring_regex(_typed(all_cells(table)), r"^[-+(\s\p{Sc}]+|[^\d]+$", "")
         point, comma = (_matches(cells, _bare(digits)) for digits in (_WITH_POINT, _WITH_COMMA))
         only_point, only_comma = cells.filter(pc.and_not(point, comma)), cells.filter(pc.and_not(comma, point))
-        thousands_point = _any(only_comma, r"\.") or any(map(_counts_in_thousands, columns))
+        thousands_point = _any(only_comma, r"\.") or _counts_in_thousands(cells, table.num_columns)
         return cls(_any(only_comma, ","), _any(only_point, r"\."), thousands_point)
 
     @property
@@ -57,12 +57,21 @@ class Marks:
         return self.decimal_comma or self.thousands_point
 
 
-def _counts_in_thousands(cells: Cells) -> bool:
+def all_cells(table: pa.Table) -> Cells:
+    """Column after column, since a pattern takes far longer to compile than to match a few hundred cells."""
+    chunks = [chunk for column in table.columns for chunk in column.chunks]
+    return pc.utf8_trim_whitespace(pa.chunked_array([pa.concat_arrays(chunks or [pa.array([], pa.string())])]))
+
+
+def _counts_in_thousands(cells: Cells, columns: int) -> bool:
     """No format writes 1.230 beside 950 and 12, unless the point marks thousands."""
-    if not _any(cells, r"^-?[1-9]\d{0,2}\.\d\d0$"):
-        return False
-    numbers = cells.filter(is_bare_number(cells)).unique()
-    return _all(_matches(numbers, r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$")) and _count(_matches(numbers, r"^[1-9]\d*$")) > 2
+    fits, ends_in_zero, is_small = (
+        _matches(cells.fill_null(""), pattern).to_numpy().reshape(columns, -1)
+        for pattern in (r"^$|^(0|[1-9]\d{0,2}(\.\d{3})*)$", r"\.\d\d0$", r"^[1-9]\d*$")
+    )
+    values = cells.to_numpy().reshape(columns, -1)
+    suspects = np.flatnonzero(fits.all(axis=1) & ends_in_zero.any(axis=1))
+    return any(len(set(values[column][is_small[column]])) > 2 for column in suspects)
 
 
 def is_bare_number(cells: Cells) -> Cells:
@@ -93,6 +102,9 @@ def undressed(cells: Cells) -> Cells:
     """
     is_bare = is_bare_number(cells)
     others = cells.filter(pc.invert(is_bare)).unique()
+    others = others.filter(_matches(others, r"\d"))
+    if not len(others):
+        return cells
     parts = pc.extract_regex(_typed(others), _DRESSED)
     others, parts = others.filter(parts.is_valid()), parts.drop_null()
     if not len(others):
@@ -127,7 +139,8 @@ def with_decimal_points(cells: Cells, title: str, marks: Marks) -> Cells:
             raise InputError(f"{title} has both {first!r} and {second!r}; save the numbers with one decimal mark")
     if is_point and is_comma and len(marked := cells.filter(_matches(cells, "[.,]"))):
         is_point = _is_point_decimal(marked, title, marks)
-    cells = pc.replace_substring_regex(cells, "[+, ']" if is_point else "[+. ']", "")
+    if _any(cells, unwanted := "[+, ']" if is_point else "[+. ']"):
+        cells = pc.replace_substring_regex(cells, unwanted, "")
     return pc.replace_substring(pc.replace_substring(pc.utf8_lower(cells), "d", "e"), ",", ".")
 
 

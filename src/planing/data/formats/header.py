@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planing.data.columns import MISSING_WORDS
-from planing.data.numerals import looks_numeric
+from planing.data.numerals import all_cells, looks_numeric
 
 _UNIT = re.compile(r"[^\d#]+(-?\d[^\d.]*)?|1/\D+(\d\D*)?")
 
@@ -15,17 +15,15 @@ def first_past_comments(head: pa.Table) -> int:
     """Rows that start with # are comments, but the last of them is the header if numbers come straight after it."""
     is_comment = pc.starts_with(pc.utf8_ltrim_whitespace(head[0]), "#").fill_null(False).to_pylist()
     count = is_comment.index(False) if False in is_comment else 0
-    has_numbers = any(
-        looks_numeric(pc.utf8_trim_whitespace(column[count : count + 1]))[0].as_py() for column in head.columns
-    )
+    has_numbers = bool(count and pc.any(looks_numeric(all_cells(head.slice(count, 1)))).as_py())
     return max(count - has_numbers, 0)
 
 
 def find_header(head: pa.Table) -> tuple[list[str], int]:
     """The column names, and the first row of data. Rows above the header are titles."""
-    columns = [pc.utf8_trim_whitespace(column) for column in head.columns]
-    rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
-    numeric = list(zip(*(looks_numeric(column).to_pylist() for column in columns), strict=True))
+    texts = all_cells(head)
+    rows = texts.to_numpy().reshape(head.num_columns, -1).T.tolist()
+    numeric = looks_numeric(texts).fill_null(False).to_numpy().reshape(head.num_columns, -1).T.tolist()
     filled = [sum(map(bool, row)) for row in rows]
     usual = sorted(filled)[len(filled) // 2]
     start = next(index for index, count in enumerate(filled) if count >= usual - 1 and count > usual / 2)

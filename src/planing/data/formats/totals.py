@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planing.data.columns import Array
+from planing.data.numerals import all_cells
 
 _TITLE = re.compile(r"(grand |sub)?(totals?|sum|mean|average|gesamt|summe|totale|somme)( ?:)?", re.IGNORECASE)
 _MOST_ROWS = 3
-_FEWEST_EVENTS = 10
+_FEWEST_EVENTS, _MOST_COLUMNS = 10, 12
 
 Numbers = Callable[[pa.ChunkedArray], Array | None]
 
@@ -26,16 +27,17 @@ def count_totals(
     `column` reads all those rows of one column, and `numbers` gives None for cells that are not numbers.
     """
     head = head.slice(0, max(len(head) - _MOST_ROWS, 1))
-    words = {word for cells in head.columns for word in pc.utf8_trim_whitespace(cells).unique().to_pylist()}
+    words = all_cells(head)
 
     def is_titled(row: Sequence[str]) -> bool:
-        return any(_TITLE.fullmatch(cell.strip()) and cell.strip() not in words for cell in row)
+        return any(_TITLE.fullmatch(cell) and pc.index(words, cell).as_py() < 0 for cell in map(str.strip, row))
 
     if titled := len(list(itertools.takewhile(is_titled, reversed(tail)))):
         return titled if titled <= _MOST_ROWS else 0
     if len(head) < _FEWEST_EVENTS or not tail:
         return 0
-    for position, cell in enumerate(tail[-1][: head.num_columns]):
+    filled = [(position, cell) for position, cell in enumerate(tail[-1][: head.num_columns]) if cell.strip()]
+    for position, cell in filled[:_MOST_COLUMNS]:
         # Only a last value that dwarfs the first ones is worth reading its whole column for.
         first = numbers(pa.chunked_array([*head[position].chunks, [cell]], head[position].type))
         values = numbers(column(position)) if first is not None and _dwarfs(first) else None
