@@ -34,7 +34,7 @@ def test_a_saved_planer_keeps_each_processs_settings():
     assert np.allclose(weights, 2 * frame.w) and frame.m.min() > 0
     assert np.allclose(own_weights("new/more.parquet")[1], 1)
 
-    with pytest.raises(InputError, match="tt, wj, which have different weights"):
+    with pytest.raises(InputError, match="tt, wj, with weights"):
         write_weights("bkg=more.parquet", "new", planer="fit/planer.npz")
     write_weights("bkg=more.parquet", "new", planer="fit/planer.npz", process={"more": {"weight": "3 * w"}})
     frame, weights = own_weights("new/more.parquet")
@@ -77,3 +77,18 @@ def test_a_private_file_stays_private_and_a_changed_output_stays(tmp_path):
     with pytest.raises(InputError, match="has been changed"):
         write_weights(["sig.parquet", "tt.parquet"], "w", **QUICK)
     assert "score" in pd.read_parquet("w/tt.parquet")
+
+
+def test_a_cross_section_is_claimed_once_and_by_its_own_class():
+    write_weights(["sig.parquet", "bkg=tt.parquet"], "fit", process={"tt": {"cross_section": 800}}, **QUICK)
+    with pytest.raises(InputError, match="join one process's files with a glob"):
+        write_weights(["bkg=wj.parquet", "bkg=more.parquet"], "new", planer="fit/planer.npz")
+    report = write_weights(["sig=tt.parquet", "bkg=[mw]*.parquet"], "new", planer="fit/planer.npz")
+    assert [each.total_before for each in report.classes] == pytest.approx([600, 800])
+
+
+def test_a_repeated_index_survives():
+    frame = pd.read_parquet("tt.parquet")
+    frame.set_axis(frame.index // 3).assign(y=frame.index // 3 % 2).to_hdf("jets.h5", key="jets")
+    write_weights("jets.h5", "w", label="y", **QUICK)
+    assert Events("w/jets.parquet", Request(label="y")).sample([], seed=0, folds=2).units.max() + 1 == 200

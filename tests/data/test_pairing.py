@@ -98,3 +98,18 @@ def test_a_planer_and_a_one_hot_label_follow_the_index(frame):
     assert np.allclose(planer.predict_weights(frame, y, shuffled), planer.predict_weights(frame, y) * frame.x)
     result = planing.corrupt(lambda rows: rows.x % 2 - 0.5, frame, label=pd.get_dummies(shuffled % 2), scramble="x")
     assert result.rows[0].score == pytest.approx(1)
+
+
+def test_levels_go_by_their_names():
+    frame = pd.DataFrame({"x": np.arange(9.0)}, pd.MultiIndex.from_product([range(3)] * 2, names=["run", "jet"]))
+    events = Events({"a": frame}, Request(weight=frame.x.swaplevel()))
+    assert np.array_equal(events.reader.weights(events.request.weight), frame.x)
+
+
+@pytest.mark.parametrize("name", ["entry", "whatever"])
+def test_a_stored_index_shows_a_friend_in_another_order(frame, tmp_path, name):
+    frame = frame.set_axis(frame.index**2).rename_axis(name)
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.rename(columns={"x": "w"}).sample(frac=1, random_state=0).to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(InputError, match=f"same values of '{name}' in different orders"):
+        Events(tmp_path / "a.parquet", Request(friend=tmp_path / "b.parquet"))

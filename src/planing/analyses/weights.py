@@ -19,7 +19,7 @@ from planing.data.formats.writing import FORMATS, check_fits
 from planing.data.loading import Definitions, Events, Request
 from planing.data.sample import Feature, Note
 from planing.data.selection import Names
-from planing.data.sources import paths_of
+from planing.data.sources import paths_of, paths_of_tables
 from planing.data.streaming import FIT_EVENTS
 from planing.results.weights import ClassWeights, WeightsReport
 from planing.runtime.errors import InputError, listing, require_choice
@@ -99,7 +99,7 @@ def write_weights(
             fitted, factors, notes = fit.planer, fit.factors, fit.notes
             closure = as_closure(fit.closure)
             storage.write(fitted, writes.enter_context(atomic_write(out / PLANER_FILE, sources=inputs)))
-        originals = [source.files for part in events.parts for source in part.tables]
+        originals = [paths_of_tables(origin.sources) for origin in events.origins()]
         scratches = [
             writes.enter_context(atomic_write(path, sources=own)) for path, own in zip(outputs, originals, strict=True)
         ]

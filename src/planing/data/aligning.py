@@ -41,6 +41,8 @@ def in_order_of(tables: Sequence[Any], given: Any, title: str) -> Any:
     if own is None or not indexes or any(index is None for index in indexes):
         return given
     theirs = functools.reduce(lambda first, second: first.append(second), indexes)
+    if own.nlevels > 1 and None not in own.names and set(own.names) == set(theirs.names):
+        own = own.reorder_levels(theirs.names)
     if len(own) != len(theirs) or own.equals(theirs):
         return given
     # An index that only counts the rows may be an original numbering, or may have been made afresh.

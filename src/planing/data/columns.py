@@ -45,6 +45,10 @@ def is_missing(values: Array) -> Array:
     return np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
 
 
+def holds_text(kind: pa.DataType) -> bool:
+    return _is_string(kind) and not pa.types.is_binary(kind)
+
+
 def is_plain(kind: pa.DataType) -> bool:
     """Whether a column of this type holds one number or word for each row."""
     types = pa.types
@@ -156,9 +160,11 @@ def _plain_numbers(cells: pa.ChunkedArray, marks: Marks) -> Array | None:
             return None
         cells = pc.replace_substring(cells, ",", ".")
     try:
-        return _parse_numbers(cells)
+        numbers = _parse_numbers(cells)
     except pa.ArrowInvalid:
         return None
+    is_settled = marks.decimal_point or marks.doubt_points or numbers.dtype.kind != "f"
+    return numbers if is_settled or not numerals.counts_in_thousands(cells) else None
 
 
 def _oddest(words: pa.ChunkedArray) -> str:

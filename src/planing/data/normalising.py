@@ -107,7 +107,9 @@ def _has_factor(weight: str, columns: Collection[str], definitions: Mapping[str,
         match node:
             case ast.BinOp(left=left, op=ast.Mult() | ast.Div() as sign, right=right):
                 return degree(left) + degree(right) * (1 if isinstance(sign, ast.Mult) else -1)
-            case ast.Call(func=ast.Name(id="abs"), args=[inner]):
+            case ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=right) if degree(left) == (own := degree(right)):
+                return own
+            case ast.UnaryOp(op=ast.USub(), operand=inner) | ast.Call(func=ast.Name(id="abs"), args=[inner]):
                 return degree(inner)
             case ast.Name(id=name) if name in definitions:
                 return known[name]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -33,6 +32,7 @@ _DRESSED = (
     r"(?P<unit>(?:%|\p{Sc}|[\pL°][\pL\pN/^]{0,11})?)(?P<after>[-)]?)$"
 )
 _TYPOGRAPHIC = {"[\u2212\u2013\u2011]": "-", "[\u00a0\u202f\u2009]": " ", "\u2019": "'"}
+_IP_ADDRESS = r"^[12]?\d?\d(\.[012]\d\d){3}$"
 _AMOUNT = r"^[-+(<>~]? ?(\p{Sc} ?\d|[\d,]+ ?[%\p{Sc}]|[\d,]*\.\d+([^\d.]|$))"
 
 
@@ -49,7 +49,7 @@ class Marks:
         cells = pc.replace_substring_regex(_typed(all_cells(table)), r"^[-+(\s\p{Sc}]+|[^\d]+$", "")
         point, comma = (_matches(cells, _bare(digits)) for digits in (_WITH_POINT, _WITH_COMMA))
         only_point, only_comma = cells.filter(pc.and_not(point, comma)), cells.filter(pc.and_not(comma, point))
-        thousands_point = _any(only_comma, r"\.") or _counts_in_thousands(cells, table.num_columns)
+        thousands_point = _any(only_comma.filter(pc.invert(_matches(only_comma, _IP_ADDRESS))), r"\.")
         return cls(_any(only_comma, ","), _any(only_point, r"\."), thousands_point)
 
     @property
@@ -63,15 +63,20 @@ def all_cells(table: pa.Table) -> Cells:
     return pc.utf8_trim_whitespace(pa.chunked_array([pa.concat_arrays(chunks or [pa.array([], pa.string())])]))
 
 
-def _counts_in_thousands(cells: Cells, columns: int) -> bool:
-    """No format writes 1.230 beside 950 and 12, unless the point marks thousands."""
-    fits, ends_in_zero, is_small = (
-        _matches(cells.fill_null(""), pattern).to_numpy().reshape(columns, -1)
-        for pattern in (r"^$|^(0|[1-9]\d{0,2}(\.\d{3})*)$", r"\.\d\d0$", r"^[1-9]\d*$")
-    )
-    values = cells.to_numpy().reshape(columns, -1)
-    suspects = np.flatnonzero(fits.all(axis=1) & ends_in_zero.any(axis=1))
-    return any(len(set(values[column][is_small[column]])) > 2 for column in suspects)
+def counts_in_thousands(cells: Cells) -> bool:
+    """A format that writes 1.230 would also write 950.000. Beside 950 and 12, the point may mark thousands."""
+    if not _all(_matches(cells, r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$")) or not _any(cells, r"\.\d\d0$"):
+        return False
+    return len(cells.filter(_matches(cells, r"^[1-9]\d*$")).unique()) > 2
+
+
+def unit_of(cells: Cells) -> str | None:
+    """What stands beside the first digits of a column of numbers, since all share it. None if they are all 0."""
+    first = pc.index(_matches(cells[:1000].cast(pa.string()), "[1-9]"), True).as_py()
+    if first < 0:
+        return None
+    parts = pc.extract_regex(_typed(pc.utf8_trim_whitespace(cells[first : first + 1].cast(pa.string()))), _DRESSED)
+    return "".join(own[key] for own in parts.drop_null().to_pylist() for key in ("currency", "unit"))
 
 
 def is_bare_number(cells: Cells) -> Cells:
@@ -129,29 +134,30 @@ def undressed(cells: Cells) -> Cells:
 
 def with_decimal_points(cells: Cells, title: str, marks: Marks) -> Cells:
     """Bare numbers, with no marks between their thousands."""
-    fits_point = _matches(cells, _bare(_WITH_POINT))
-    is_point, is_comma = _all(fits_point), False
-    if not is_point or marks.doubt_points or _any(cells, ","):
-        fits_comma = _matches(cells, _bare(_WITH_COMMA))
-        is_comma = _all(fits_comma)
-        if not (is_point or is_comma):
-            first, second = (cells.filter(pc.invert(fits))[0].as_py() for fits in (fits_point, fits_comma))
-            raise InputError(f"{title} has both {first!r} and {second!r}; save the numbers with one decimal mark")
-    if is_point and is_comma and len(marked := cells.filter(_matches(cells, "[.,]"))):
-        is_point = _is_point_decimal(marked, title, marks)
+    fits_point, fits_comma = (_matches(cells, _bare(digits)) for digits in (_WITH_POINT, _WITH_COMMA))
+    is_point, is_comma = _all(fits_point), _all(fits_comma)
+    if not (is_point or is_comma):
+        first, second = (cells.filter(pc.invert(fits))[0].as_py() for fits in (fits_point, fits_comma))
+        raise InputError(f"{title} has both {first!r} and {second!r}; save the numbers with one decimal mark")
+    if is_point and is_comma and _any(cells, "[.,]"):
+        is_point = _is_point_decimal(cells, title, marks)
     if _any(cells, unwanted := "[+, ']" if is_point else "[+. ']"):
         cells = pc.replace_substring_regex(cells, unwanted, "")
     return pc.replace_substring(pc.replace_substring(pc.utf8_lower(cells), "d", "e"), ",", ".")
 
 
-def _is_point_decimal(marked: Cells, title: str, marks: Marks) -> bool:
+def _is_point_decimal(cells: Cells, title: str, marks: Marks) -> bool:
     """Of cells that can all be read both ways."""
-    has_points, has_commas = _any(marked, r"\."), _any(marked, ",")
-    if marks.decimal_point and not marks.doubt_points:
+    has_commas, are_counts = _any(cells, ","), counts_in_thousands(cells)
+    if marks.decimal_point:
+        if not (marks.doubt_points if has_commas else marks.thousands_point):
+            return True
+    elif marks.doubt_points:
+        if marks.thousands_point or are_counts or not _any(cells, r"\."):
+            return False
+    elif not (has_commas or are_counts):
         return True
-    if marks.doubt_points and not marks.decimal_point and (marks.thousands_point or not has_points):
-        return False
-    example = marked.filter(_matches(marked, "," if has_commas else r"\."))[0].as_py()
+    example = cells.filter(_matches(cells, "," if has_commas else r"\."))[0].as_py()
     raise InputError(
         f"{title} has {example!r}, where the {'comma' if has_commas else 'point'} could mark decimals or thousands, "
         "and the file's other numbers do not settle it; save them with a decimal point and no thousands separator"

@@ -3,12 +3,13 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from planing.data.agreement import Agreement
 from planing.data.arithmetic import real
 from planing.data.columns import Array, is_missing, is_text
 from planing.data.expressions import Scope
@@ -78,9 +79,9 @@ class Reader:
         self.rows, self._definitions = 0, definitions
         self._counts: dict[tuple[str, str], Counter[int]] = {}
         self._notes: dict[Note, None] = {}
-        has_words = functools.cache(functools.partial(_has_words, [each.table for each in tables]))
+        self._agreement = Agreement([each.table for each in tables], categorical)
         for process, part, table in ((each.process, each.part, each.table) for each in tables):
-            scope = Scope(table, definitions, read=functools.partial(_read, table, categorical, has_words))
+            scope = Scope(table, definitions, read=functools.partial(self._agreement.read, table))
             piece = Piece(part, scope, process, self.rows)
             self.pieces.append(piece)
             self.rows += table.rows
@@ -291,6 +292,7 @@ class Reader:
         if len(titles) > 1:
             raise InputError(f"{name!r} is text in {titles[True]} but numbers in {titles[False]}; make them agree")
         if True in titles:
+            self._agreement.check_words_for_nothing(name, [piece.table.title for piece in self.pieces], columns)
             return np.concatenate([c if is_text(c) else np.full(len(c), None) for c in columns])
         columns = [np.full(len(c), np.nan) if is_text(c) else c for c in columns if len(c)]
         # NumPy would join signed and unsigned 64-bit integers as floats, which rounds event numbers.
@@ -303,18 +305,6 @@ class Reader:
         if is_text(values):
             raise InputError(f"{title} must be a number or a comparison, but it is text such as {values[0]!r}")
         return real(values)
-
-
-def _read(table: Table, categorical: Collection[str], has_words: Callable[[str], bool], name: str) -> Array | Jagged:
-    """Whether a column that is NA throughout one file is missing or a word, only the other files can tell."""
-    values = table.read(name, categorical=name in categorical)
-    is_blank = isinstance(values, np.ndarray) and is_missing(values[:1]).any() and is_missing(values).all()
-    return table.read(name, categorical=True) if is_blank and has_words(name) else values
-
-
-def _has_words(tables: Sequence[Table], name: str) -> bool:
-    found = (table.read(name) for table in tables if name in table.names and table.written_as == "csv")
-    return any(isinstance(values, np.ndarray) and is_text(values) for values in found)
 
 
 def empty_process(name: str) -> Note:

@@ -176,7 +176,10 @@ def split_name(text: str, start: Path = Path()) -> tuple[str | None, str]:
 
 
 def paths_of(parts: Sequence[Part]) -> list[File]:
-    tables = [table for part in parts for table in (*part.tables, *itertools.chain(*part.friends))]
+    return paths_of_tables(table for part in parts for table in (*part.tables, *itertools.chain(*part.friends)))
+
+
+def paths_of_tables(tables: Iterable[Any]) -> list[File]:
     return [path for table in tables if isinstance(table, Location) for path in table.files]
 
 

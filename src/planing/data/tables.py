@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 
 from planing.data.aliases import without_store
 from planing.data.bookkeeping import standard_weights
-from planing.data.columns import Array, from_arrow, is_list, is_plain
+from planing.data.columns import Array, from_arrow, holds_text, is_list, is_plain
 from planing.data.formats.remote import failed_transfer
 from planing.data.jagged import Jagged, from_lists
+from planing.data.numerals import unit_of
 from planing.data.sample import Note
 from planing.runtime.addresses import has_address
 from planing.runtime.errors import InputError, first_line, suggestion
@@ -72,6 +74,8 @@ class Table:
         self._repeated = {name for name, count in Counter(names).items() if count > 1}
         self.friends: list[str] = []
         """Their titles."""
+        self.units: dict[str, str | None] = {}
+        """Of the numbers that have been read from text, as `numerals.unit_of` gives them."""
         self._loaded: dict[str, pa.ChunkedArray] = {}
 
     @cached_property
@@ -118,7 +122,10 @@ class Table:
     def read(self, name: str, *, categorical: bool = False) -> Array | Jagged:
         column, title = self.fetch(name), f"column {name!r} of {self.title}"
         with reading(title):
-            return self._converted(column, title, categorical=categorical)
+            values = self._converted(column, title, categorical=categorical)
+            if holds_text(column.type) and isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+                self.units[name] = unit_of(column)
+        return values
 
     def rename(self, names: Mapping[str, str]) -> None:
         self.names = [names.get(name, name) for name in self.names]

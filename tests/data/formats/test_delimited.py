@@ -36,6 +36,9 @@ SAVED = {
     "totals and means": CLEAN + "45,1770,Sum\n0.75,29.5,Average\n",
     "a short row of totals": CLEAN + "TOTAL:,1770",
     "totals with no title": CLEAN + ",1770,\n",
+    "totals and more": CLEAN + "45,1770,Total\n60,60,N\n",
+    "a mean and a sum with no titles": CLEAN + "0.75,29.5,\n45,1770,\n,60,\n",
+    "a sum in another language": CLEAN + "45,1770,Razem\n",
     "spaces above totals": (CLEAN + "45,1770,total\n").replace(",", " "),
 }
 
@@ -196,3 +199,38 @@ def test_a_category_that_is_spelled_twice(tmp_path, twin):
 
 def test_an_accent_is_one_letter_however_it_is_stored(tmp_path):
     assert read(tmp_path, "town,x\nZ\u00fcrich,1\nZu\u0308rich,2\n")["town"] == ["Z\u00fcrich"] * 2
+
+
+@pytest.mark.parametrize(("separator", "quote"), [(" ", '"'), ("\t", '"'), (",", ""), (" ", "")])
+def test_rs_header_has_no_name_for_the_rows(tmp_path, separator, quote):
+    name, kind = ("jet pt", "t tbar") if quote else ("pt", "tt")
+    rows = [["'m'", f"'{name}'", "'kind'"], *([f"'{n}'", f"{n}.5", "7", f"'{kind}'"] for n in (1, 2, 3))]
+    found = read(tmp_path, "".join(f"{separator.join(row)}\n" for row in rows).replace("'", quote))
+    assert found == {"Unnamed: 0": [1, 2, 3], "m": [1.5, 2.5, 3.5], name: [7] * 3, "kind": [kind] * 3}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("<mu>,x\n1,2\n", {"<mu>": [1], "x": [2]}),
+        ("# name: a\n# columns: 2\n 1 2\n 3 4\n", {"c0": [1, 3], "c1": [2, 4]}),
+        ("m\n6 123,45\n7 000,5\n12,25\n", {"m": [6123.45, 7000.5, 12.25]}),
+    ],
+)
+def test_what_looks_like_something_else(tmp_path, content, expected):
+    assert read(tmp_path, content) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        (["mu", "NA"], ["mu", ""], "'NA' in .* and empty cells in .* may both mean"),
+        (["{}.5 GeV"], ["{}.5 TeV"], "in GeV in .* but in TeV"),
+        (["{}.5"], ["{}.5%"], "plain numbers in .* but in %"),
+    ],
+)
+def test_two_files_habits_are_no_difference(tmp_path, first, second, cause):
+    for name, cells in (("a", first), ("b", second)):
+        (tmp_path / f"{name}.csv").write_text("x,n\n" + "".join(f"{c.format(n)},1\n" for n in range(20) for c in cells))
+    with pytest.raises(InputError, match=cause):
+        Events([tmp_path / "a.csv", tmp_path / "b.csv"], Request()).reader.column("x")

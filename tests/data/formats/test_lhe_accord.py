@@ -172,7 +172,8 @@ def test_lists_of_weights(tmp_path):
         other_weights(write(tmp_path / "a.lhe", body + event(1)))
 
 
-def test_a_variation_keeps_its_change_of_rate(tmp_path):
+@pytest.mark.parametrize("weight", ["weight_cW", "weight + 2 * (weight_cW - weight) / 2"])
+def test_a_variation_keeps_its_change_of_rate(tmp_path, weight):
     a, b = (write(tmp_path / f"{n}.lhe", events([2] * 5, extra=f"<wgt id='cW'>{n}</wgt>")) for n in (6, 1))
-    weights = Events({"bkg": [a, b]}, Request()).reader.weights("weight_cW")
+    weights = Events({"bkg": [a, b]}, Request()).reader.weights(weight)
     assert (weights[:5].sum(), weights[5:].sum()) == pytest.approx((6, 1))

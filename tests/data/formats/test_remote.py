@@ -27,6 +27,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         path = self.server.folder / self.path.partition("?")[0].rpartition("/")[2]
+        self.server.last = self.path
         content = path.read_bytes() if path.is_file() else b""
         asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "") if self.server.has_ranges else None
         self.send_response(404 if not content else 206 if asked else 200)
@@ -113,6 +114,14 @@ def test_windows_are_read_on_any_machine(server):
     assert np.array_equal(pickle.loads(pickle.dumps(origin)).open().window(5, 9).read("x2"), FRAME.x2[5:9])
 
 
+def test_a_query_is_sent_as_it_is_and_never_logged(server, caplog):
+    server.drops_after = 200_000
+    with pytest.raises(InputError, match="try again") as stop:
+        read(f"{server.url}/a.root:Events?until=00:00&hmac=a%2Fsesame").column("x1")
+    assert server.last.endswith("/a.root?until=00:00&hmac=a%2Fsesame")
+    assert "retrying" in caplog.text and "sesame" not in caplog.text + str(stop.value)
+
+
 def test_s3(server, monkeypatch):
     keys = {"ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b", "EC2_METADATA_DISABLED": "true"}
     for name, value in (keys | {"ENDPOINT_URL": server.url}).items():
@@ -122,7 +131,7 @@ def test_s3(server, monkeypatch):
 
 
 def test_a_result_keeps_no_secret_and_a_study_needs_trust(server, tmp_path):
-    address = f"{server.url}/a.parquet?version=2&X-Amz-Signature=sesame".replace("//", "//me:sesame@")
+    address = f"{server.url}/a.parquet?version=2&authz=a%2Fb:sesame".replace("//", "//me:sesame@")
     result = planing.corrupt(lambda x: x["x1"], address, inputs="x1", label="x2 > 0", repeats=1)
     assert "version=2" in result.reproduce and "sesame" not in json.dumps(result.to_dict())
 

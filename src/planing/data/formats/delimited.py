@@ -20,7 +20,7 @@ from planing.data.formats.compression import decompressed, is_compressed
 from planing.data.formats.header import find_header, first_past_comments, units_row
 from planing.data.formats.remote import File
 from planing.data.formats.separators import is_spaced, separator_between_decimals, split_at_spaces
-from planing.data.formats.totals import count_totals
+from planing.data.formats.totals import MOST_ROWS, count_totals
 from planing.data.jagged import Jagged
 from planing.data.numerals import Marks
 from planing.data.sample import Note
@@ -36,7 +36,7 @@ _SNIFF = """SELECT Delimiter, len(Columns)
 # With a null string that no file holds, an empty cell stays "", and only a cell that a short row lacks is null.
 _CELLS = """read_csv(?, delim = ?, columns = ?, auto_detect = false, header = false, quote = '"', escape = '"',
     null_padding = true, nullstr = 'no such cell', strict_mode = false, hive_partitioning = false, parallel = ?)"""
-_HEAD_ROWS, _TAIL_ROWS = 400, 5
+_HEAD_ROWS, _TAIL_ROWS = 400, MOST_ROWS + 1
 
 
 class DelimitedText(Table):
@@ -85,7 +85,7 @@ class DelimitedText(Table):
             self._start, body = filled[first] + 1, body.slice(1)
             message = f"In {path}, the row under the header holds units ({listing(units, 4)}). It was left out."
             notes.append(Note("units-row", message))
-        self._totals = count_totals(body, self._tail()[-len(body) :], self._filled_column, self._as_numbers)
+        self._totals = count_totals(body, self._tail()[-max(len(body) - 1, 1) :], self._filled_column, self._as_numbers)
         if self._totals:
             message = f"{path} ends with {counted(self._totals, 'row')} of totals, which the study leaves out."
             notes.append(Note("totals-row", message))

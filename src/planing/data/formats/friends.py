@@ -1,18 +1,21 @@
 """Further columns for the same events, from another file."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from planing.data.columns import Array, is_missing
+from planing.data.bookkeeping import kind_of
+from planing.data.columns import Array, factorise, is_missing
 from planing.data.formats.provenance import PREFIX, repeated_values
 from planing.data.jagged import Jagged
 from planing.data.tables import Generated, Shape, Table, reading
 from planing.runtime.errors import InputError
 
 _IDENTIFIER = re.compile(r"(event|run)_?(id|number)?|luminosityBlock", re.IGNORECASE)
+_MOST_COMPARED = 3
 
 
 class Befriended(Table):
@@ -64,6 +67,7 @@ class Befriended(Table):
         stored = self._stored_names[name]
         first, *others = self._owners[stored]
         values = first.read(stored, categorical=categorical)
+        self.units[name] = first.units.get(stored, "")
         for other in others:
             if (row := _first_difference(values, other.read(stored, categorical=categorical))) is not None:
                 remedy = (
@@ -96,7 +100,21 @@ class Befriended(Table):
                 self.read(name)
         for friend in self._friends:
             self._check_origin(friend)
+            self._check_order(friend)
         return self.main.rows
+
+    def _check_order(self, friend: Table) -> None:
+        """An index that was stored with both can show that they hold the same events in different orders."""
+        shared = [name for name in friend.names if name in self.main.names]
+        shared.sort(key=lambda name: kind_of(name) is None)
+        plain = (name for name in shared if self.main.shape(name) == friend.shape(name) == "plain")
+        for name in itertools.islice(plain, _MOST_COMPARED):
+            own, theirs = (np.asarray(table.read(name, categorical=True)) for table in (self.main, friend))
+            if (row := _first_difference(own, theirs)) is not None and _are_rearranged(own, theirs):
+                raise InputError(
+                    f"{self.title} and its friend {friend.title} have the same values of {name!r} in different orders, "
+                    f"from row {row + 1:,} on; sort them alike, since a friend's rows go by position"
+                )
 
     def _check_origin(self, friend: Table) -> None:
         with reading(friend.title):
@@ -111,6 +129,11 @@ class Befriended(Table):
 
     def _shape(self, name: str) -> Shape:
         return self._owners[name][0].shape(name)
+
+
+def _are_rearranged(first: Array, second: Array) -> bool:
+    (codes, names), (other_codes, other_names) = factorise(first), factorise(second)
+    return names == other_names and np.array_equal(np.sort(codes), np.sort(other_codes))
 
 
 def _first_difference(first: Array | Jagged, second: Array | Jagged) -> int | None:

@@ -45,6 +45,10 @@ def find_header(head: pa.Table) -> tuple[list[str], int]:
         while start and sum(map(bool, numeric[start - 1])) == filled[start - 1]:
             start -= 1
         return [f"c{position}" for position in positions], start
+    # R names every column but the first, which labels the rows.
+    below = [row for row in rows[start + 1 :] if any(row[len(cells) : len(cells) + 1])]
+    if 1 < len({row[0] for row in below}) == len(rows) - start - 1 and str(below[0][0]).isdigit():
+        return ["", *cells], start + 1
     return [cells[0].removeprefix("#").strip(), *cells[1:]], start + 1
 
 

@@ -38,11 +38,11 @@ _SIGNATURES = {
 }
 _OTHER_FORMATS = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or an archive",
-    rb"\s*(\{|\[\s*[\[{])": "JSON",
-    rb"\s*<[?!a-zA-Z]": "a web page or XML",
+    rb'\s*(\{\s*"|\[\s*[\[{])': "JSON",
+    rb"(?i)\s*<(\?xml|!|html)": "a web page or XML",
     rb"\s*HepMC::": "HepMC",
 }
-_PART = re.compile(r"(.*?\.(?:root(?:\.\d+)?|h5|hdf5?|hd5|npz)(?:\?[^:\s]*)?)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+_PART = re.compile(r"(.*?\.(?:root(?:\.\d+)?|h5|hdf5?|hd5|npz))\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Location:
     """A tree, or the like."""
 
     def __str__(self) -> str:
-        return str(self.path) if self.part is None else f"{self.path}:{self.part}"
+        name, query = _split_query(str(self.path))
+        return str(self.path) if self.part is None else f"{name}:{self.part}{query}"
 
     @property
     def stem(self) -> str:
@@ -67,10 +68,17 @@ class Location:
 
 def locate(text: str | os.PathLike[str]) -> Location:
     """Split `file.root:tree`. The path may be a glob."""
-    found = None if os.path.exists(text) else _PART.fullmatch(os.fspath(text))  # noqa: PTH110 (it never raises)
-    name = found[1] if found else os.fspath(text)
+    name, query = _split_query(os.fspath(text))
+    found = None if os.path.exists(name) else _PART.fullmatch(name)  # noqa: PTH110 (it never raises)
+    name = (found[1] if found else name) + query
     path = Path.from_uri(name) if name.startswith("file:///") else Remote(name) if is_address(name) else Path(name)
     return Location(path.expanduser() if isinstance(path, Path) else path, found[2] if found else None)
+
+
+def _split_query(text: str) -> tuple[str, str]:
+    """A query can hold colons, so a tree is named before it."""
+    name, mark, query = text.partition("?") if is_address(text) else (text, "", "")
+    return name, mark + query
 
 
 def open_table(source: Any, title: str) -> Table:

@@ -35,6 +35,11 @@ class StoredFrame(Table):
     def row_labels(self) -> dict[str, Array]:
         return self._row_labels
 
+    def whole(self, file_format: str) -> dict[str, pa.ChunkedArray]:
+        """An index with no name still says which rows are one event."""
+        unnamed = (values for name, values in self.row_labels().items() if name not in self.passed_over)
+        return super().whole(file_format) | {f"__index_level_{at}__": to_arrow(own) for at, own in enumerate(unnamed)}
+
     @cached_property
     def _row_labels(self) -> dict[str, Array]:
         with reading(f"the index of {self.title}"):

@@ -1,5 +1,6 @@
 """Files on a server, reached through fsspec."""
 
+import logging
 import os
 import re
 import threading
@@ -108,7 +109,9 @@ class Remote:
             return {"use_listings_cache": False}
         # The default gives a whole download five minutes, however well it is going.
         timeout = library.ClientTimeout(sock_connect=_PATIENCE, sock_read=_PATIENCE)
-        return {"client_kwargs": {"timeout": timeout, "trust_env": True}}
+        logging.getLogger("fsspec.http").addFilter(_hide_secrets)
+        # Encoding an address again would break its signature.
+        return {"client_kwargs": {"timeout": timeout, "trust_env": True}, "encoded": "%" in self.address}
 
     @property
     def filesystem(self) -> Any:
@@ -172,6 +175,12 @@ def failed_transfer(title: str, error: Exception) -> TransferError:
         f"cannot read {title}: {without_secrets(words).rstrip('.')}; check the address, your access and the "
         "connection, and try again"
     )
+
+
+def _hide_secrets(record: logging.LogRecord) -> bool:
+    """fsspec tells of each retry, with the whole address, and batch logs are often public."""
+    record.msg, record.args = without_secrets(record.getMessage()), ()
+    return True
 
 
 def size_of(file: File) -> int:
