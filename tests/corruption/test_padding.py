@@ -142,3 +142,16 @@ def test_weights_that_cancel_are_refused_with_a_remedy_that_works(rng, mode):
     with pytest.raises(InputError, match=r"add events.* or use --mode constant$"):
         planing.corrupt(lambda x: x.a, frame, mode=mode, repeats=20, **options)
     assert planing.corrupt(lambda x: x.a, frame, mode="constant", **options).rows[0].score == 0
+
+
+def test_the_events_own_numbers_are_no_particles(rng, particles, empty, cells):
+    counts, measured = rng.poisson(1, (ROWS, 3)), rng.normal(size=empty.shape)
+    found = spared({"jets": particles, "mask": ~empty, "counts": counts, "event": measured}, padding=0)
+    assert (found == flat(cells, np.ones_like(empty), np.zeros_like(counts), np.zeros_like(empty))).all()
+
+
+@pytest.mark.parametrize(("start", "end", "pad"), [(0, 2, 1), (7, 1, 0)])
+def test_special_tokens_with_small_ids(rng, empty, start, end, pad):
+    tokens = np.where(empty, pad, rng.integers(8, 50, empty.shape))
+    tokens[:, 0], tokens[np.arange(ROWS), (~empty).sum(axis=1) - 1] = start, end
+    assert (spared(tokens, padding=[start, end, pad]) == (tokens < 8)).all()

@@ -65,7 +65,7 @@ def test_other_numbers_settle_a_mark(tmp_path, cells, others, expected):
     ("cells", "cause"),
     [
         (["1,234", "950"], "decimals or thousands"),
-        ([f"{n:,}".replace(",", ".") for n in range(1, 1100)], "decimals or thousands"),
+        ([f"{n:,}".replace(",", ".") for n in range(1, 1200, 2)], "decimals or thousands"),
         (["1,5", "2.5"], "one decimal mark"),
         ([f"{n}.5%" for n in range(20)] + ["0.4"], "holds numbers"),
         ([f"{n}.5 GeV" for n in range(20)] + ["1.5 TeV"], "row 21 has '1.5 TeV'"),

@@ -110,6 +110,8 @@ def test_levels_go_by_their_names():
 def test_a_stored_index_shows_a_friend_in_another_order(frame, tmp_path, name):
     frame = frame.set_axis(frame.index**2).rename_axis(name)
     frame.to_parquet(tmp_path / "a.parquet")
-    frame.rename(columns={"x": "w"}).sample(frac=1, random_state=0).to_parquet(tmp_path / "b.parquet")
-    with pytest.raises(InputError, match=f"same values of '{name}' in different orders"):
-        Events(tmp_path / "a.parquet", Request(friend=tmp_path / "b.parquet"))
+    shuffled = frame.rename(columns={"x": "w"}).sample(frac=1, random_state=0)
+    shuffled.to_parquet(tmp_path / "b.parquet")
+    for friend in (tmp_path / "b.parquet", shuffled):
+        with pytest.raises(InputError, match=f"same values of '{name}' in different orders"):
+            Events(tmp_path / "a.parquet", Request(friend=friend))

@@ -146,3 +146,33 @@ def test_objectives_of_the_users_own(counts):
         assert (result.metric, result.rows[0].score) == ("auc", pytest.approx(roc_auc_score(label, scores)))
     regression = xgboost.train({"nthread": 1}, xgboost.DMatrix(frame, frame.jets), 5)
     assert clean(regression, frame, frame.jets).metric == "r2"
+
+
+@pytest.mark.parametrize("cut", ["count < 9", "count > 11", "x > 1", "gap == gap"])
+def test_a_selection_invents_no_missing_value(rng, cut):
+    label = np.arange(4 * ROWS) % 2
+    frame = pd.DataFrame(
+        {"count": rng.poisson(9 + 3 * label), "x": rng.normal(label), "q": rng.integers(-1, 2, len(label))}
+    )
+    frame["gap"] = rng.normal(label)
+    frame.loc[frame["count"] < 7, "gap"] = np.nan
+    model = xgboost.XGBClassifier(**FORESTS | {"n_estimators": 20}).fit(frame[: 2 * ROWS], label[: 2 * ROWS])
+    kept = frame[2 * ROWS :].query(cut)
+    for given in (model, model.get_booster()):
+        assert clean(given, kept, label[kept.index]).rows[0].score == auc_of(model, kept, label[kept.index])
+
+
+def test_lightgbm_takes_the_codes_of_its_categories(rng):
+    codes = rng.integers(3, size=ROWS)
+    frame, label = pd.DataFrame({"flavour": pd.Categorical.from_codes(codes, [0, 4, 5])}), rng.random(ROWS) < codes / 2
+    model = lightgbm.LGBMClassifier(verbose=-1, **FORESTS).fit(frame, label)
+    assert clean(model.booster_, codes[:, None], label).rows[0].score == auc_of(model, frame, label)
+
+
+def test_two_of_three_classes_are_told_apart_by_their_ratio(counts):
+    frame, label = counts[0], counts[1] + (counts[0].era == 4)
+    model = lightgbm.LGBMClassifier(verbose=-1, **FORESTS).fit(frame, label)
+    frame, label = frame[label > 0], label[label > 0]
+    chances = model.predict_proba(frame)
+    right = roc_auc_score(label == 2, chances[:, 2] / chances[:, 1])
+    assert clean(model, frame, label).rows[0].score == pytest.approx(right, abs=1e-4)

@@ -24,6 +24,8 @@ class Judge:
     classes: Array | None
     is_assumed: bool = False
     """Whether the outputs were taken for logits with nothing to show that they are."""
+    pair: tuple[int, ...] = ()
+    """The label's two classes, where the model has more. As in planing, their ratio is what tells them apart."""
 
     @property
     def agreement(self) -> Metric:
@@ -40,6 +42,9 @@ class Judge:
             return outputs.decisions(self.threshold)
         if metric.form == "log_probabilities":
             return outputs.log_probabilities()
+        if self.pair and metric is METRICS["auc"]:
+            logits = outputs.log_probabilities(floor=1e-300)
+            return logits - logits[:, self.pair].mean(axis=1, keepdims=True)
         is_binary = outputs.kind != VALUES and raw.shape[1:] == (2,)
         return outputs.ranking() if is_binary or (metric.form == "ranking" and outputs.kind != VALUES) else raw
 

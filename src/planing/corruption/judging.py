@@ -145,6 +145,8 @@ def _classification(
         own = runner.class_names(outputs, call)
         truth = np.array(class_positions(names, outputs.count, own, order), np.int8 if outputs.count < 128 else int)
     judge = Judge(metric, call, outputs, _threshold(kind, call), truth[codes], codes.astype(np.int16), is_assumed)
+    if kind in (PROBABILITIES, LOGITS) and len(names) == 2 < outputs.count:
+        judge = replace(judge, pair=tuple(truth.tolist()))
     _check_scale(judge)
     return judge, names
 

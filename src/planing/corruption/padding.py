@@ -56,17 +56,20 @@ def padded_cells(inputs: Inputs, value: Any) -> Array:
     candidates = [slots for index, (field, own) in pairs for slots in _possible_slots(index, field, own)]
     candidates.sort(key=lambda slots: (slots.evidence, slots.is_empty.mean()), reverse=True)
     table, loose = np.hstack([own.reshape(inputs.rows, -1) for own in marks]), list[int]()
+    has_particles = any(sum(size > 1 for size in field.shape) > 1 for field in inputs.fields)
     for index, (field, own) in pairs:
         cells = slice(*inputs.starts[index : index + 2])
         empty = np.ones(own.shape, bool) if _is_a_mask(field) else _empty_cells(index, field, candidates)
-        if empty is None:
+        if not has_particles and _is_a_sequence(field):
+            table[:, cells] |= False if empty is None else empty.reshape(inputs.rows, -1)
+        elif empty is None:
             loose += range(cells.start, cells.stop)
         elif is_ordinary and not _is_a_separator(field, own, empty):
             table[:, cells] = empty.reshape(inputs.rows, -1)
         else:
             table[:, cells] |= empty.reshape(inputs.rows, -1)
     if is_ordinary and loose:
-        _free_real_values(inputs, table, loose)
+        _free_real_values(inputs, table, loose, may_be_tokens=not has_particles)
     return table
 
 
@@ -77,6 +80,18 @@ def _holds(values: Array, mark: Any) -> Array:
 def _is_a_mask(field: Field) -> bool:
     is_shaped = sum(size > 1 for size in field.shape) == 1 and field.levels is None
     return "mask" in field.name.lower() and is_shaped and bool(np.isin(field.values, (0, 1)).all())
+
+
+def _is_a_sequence(field: Field) -> bool:
+    """Of tokens: whole numbers, one of which fills the rows from one end to different depths."""
+    if len(field.shape) != 1 or not _is_whole(field.values) or len(np.unique(field.values)) <= _FLAG_VALUES:
+        return False
+    for values in (field.values, field.values[:, ::-1]):
+        distinct, counts = np.unique(values[:, -1], return_counts=True)
+        is_filled = values == distinct[counts.argmax()]
+        if (is_filled[:, 1:] >= is_filled[:, :-1]).all() and len(np.unique(is_filled.sum(axis=1))) > 2:
+            return True
+    return False
 
 
 def _is_a_separator(field: Field, marks: Array, empty: Array) -> bool:
@@ -147,9 +162,10 @@ def _empty_cells(index: int, field: Field, candidates: Sequence[_Slots]) -> Arra
         for axis in _axes_like(field, slots):
             if slots.is_empty.any() and _is_filler(_by_slot(field.values, axis)[slots.is_empty]):
                 return _widened(slots.is_empty, axis, field.values.shape)
-    # What a mask hides need not be blank.
+    # What a mask hides need not be blank. But a plain row of measurements may be the event's, and as long by chance.
+    is_of_slots = sum(size > 1 for size in field.shape) > 1 or _is_whole(field.values)
     for slots in (each for each in ranked if each.evidence is _Evidence.MASK and each.is_empty[:, 0].mean() < 0.5):
-        if len(axes := _axes_like(field, slots)) == 1:
+        if is_of_slots and len(axes := _axes_like(field, slots)) == 1:
             return _widened(slots.is_empty, axes[0], field.values.shape)
     own = next((each for each in ranked if each.field == index), None)
     return _widened(own.is_empty, own.axis, field.values.shape) if own else None
@@ -163,7 +179,7 @@ def _widened(is_empty: Array, axis: int, shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(np.expand_dims(is_empty, [a for a in range(1, len(shape)) if a != axis]), shape)
 
 
-def _free_real_values(inputs: Inputs, table: Array, cells: Sequence[int]) -> None:
+def _free_real_values(inputs: Inputs, table: Array, cells: Sequence[int], *, may_be_tokens: bool) -> None:
     """Among the columns of a table, unmark what belongs to a particle that is there."""
     particles = _numbered_particles(inputs, cells)
     empties = [_all_absent(np.column_stack([inputs.column(cell) for cell in own]), table[:, own]) for own in particles]
@@ -174,7 +190,7 @@ def _free_real_values(inputs: Inputs, table: Array, cells: Sequence[int]) -> Non
         table[:, cell] = empty
     # Any other flag or count is padding only together with a measurement that is never absent without it.
     whole = [cell for cell in cells if inputs.locate(cell)[0].levels is None and _is_whole(inputs.column(cell))]
-    if len(whole) == len(cells):
+    if may_be_tokens and len(whole) == len(cells):
         whole = [cell for cell in whole if np.isin(inputs.column(cell), _ORDINARY).all()]
     doubtful = [cell for cell in whole if cell not in settled]
     if doubtful:

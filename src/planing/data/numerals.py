@@ -64,10 +64,13 @@ def all_cells(table: pa.Table) -> Cells:
 
 
 def counts_in_thousands(cells: Cells) -> bool:
-    """A format that writes 1.230 would also write 950.000. Beside 950 and 12, the point may mark thousands."""
-    if not _all(_matches(cells, r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$")) or not _any(cells, r"\.\d\d0$"):
+    """A format that always writes three decimals would write 950.000. Beside 950, the point may mark thousands."""
+    if not _all(_matches(cells, r"^-?(0|[1-9]\d{0,2}(\.\d{3})*)$")):
         return False
-    return len(cells.filter(_matches(cells, r"^[1-9]\d*$")).unique()) > 2
+    distinct = cells.unique()
+    # One that drops its zeros shows that in one number of ten.
+    keeps_zeros = _any(distinct, r"\.\d\d0$") or _count(_matches(distinct, r"\.")) > 50
+    return keeps_zeros and _count(_matches(distinct, r"^[1-9]\d*$")) > 2
 
 
 def unit_of(cells: Cells) -> str | None:

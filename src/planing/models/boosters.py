@@ -12,7 +12,7 @@ import numpy as np
 from planing.data.inputs import Inputs
 from planing.data.sample import Note
 from planing.models.base import LABELS, LOGITS, PROBABILITIES, SCORES, UNKNOWN, VALUES, Feed, Model
-from planing.models.categories import Categories, coded_feed, distinct, place_categories, strangers
+from planing.models.categories import Categories, are_codes, coded_feed, distinct, place_categories, strangers
 from planing.models.estimators import Estimator, real_names
 from planing.models.sentinels import find_sentinel
 from planing.runtime.errors import InputError, listing
@@ -49,7 +49,11 @@ class _Booster(Model):
         return self.wrapper.frozen() if self.wrapper else super().frozen()
 
     def feeds(self, inputs: Inputs) -> list[Feed]:
-        return [coded_feed(inputs, self.categories(inputs))]
+        coded = coded_feed(inputs, self.categories(inputs))
+        if not (self.wrapper and self.names):
+            return [coded]
+        # The wrapper of a linear booster insists on the names.
+        return [coded, lambda batch: sys.modules["pandas"].DataFrame(coded(batch), columns=self.names)]
 
 
 class LightGBM(_Booster):
@@ -74,7 +78,8 @@ class LightGBM(_Booster):
 
     def categories(self, inputs: Inputs) -> dict[int, Categories]:
         stored = self.wrapped.pandas_categorical
-        return place_categories(inputs, stored, self.infos) if stored else {}
+        placed = place_categories(inputs, stored, self.infos) if stored else {}
+        return {cell: own for cell, own in placed.items() if not are_codes(inputs, cell, own)}
 
 
 class XGBoost(_Booster):
@@ -92,8 +97,7 @@ class XGBoost(_Booster):
         # A model that the wrapper saved predicts, as the wrapper did, with the trees up to its best round.
         best = wrapped.attr("best_iteration") if wrapped.attr("scikit_learn") else None
         self.rounds = (0, 0 if best is None else int(best) + 1)
-        own = getattr(wrapper, "missing", None)
-        self.missing = None if own is None or math.isnan(own) else float(own)
+        self.missing = None if wrapper is None else float(math.nan if wrapper.missing is None else wrapper.missing)
 
     def set_missing(self, value: float) -> None:
         self.missing = value

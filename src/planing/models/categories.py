@@ -62,6 +62,13 @@ def strangers(values: Sequence[Any], categories: Categories) -> list[Any]:
     return [value for value, code in pairs if np.isnan(code) and _key(value) is not None]
 
 
+def are_codes(inputs: Inputs, cell: int, categories: Categories) -> bool:
+    """Whether an input holds positions among the categories, as the array that LightGBM itself takes does."""
+    present = [value for value in distinct(inputs, cell)[1] if _key(value) is not None and value != -1]
+    are_positions = inputs.locate(cell)[0].levels is None and set(present) <= set(range(len(categories)))
+    return are_positions and bool(strangers(present, categories))
+
+
 def place_categories(inputs: Inputs, stored: Sequence[Categories], infos: Sequence[Any]) -> dict[int, Categories]:
     """LightGBM keeps the values of each pandas category column, in order, but not which columns those were.
 

@@ -79,6 +79,8 @@ def as_rows(returned: Any, rows: int, state: str = "") -> Array:
             f"the model returned {found} for {counted(rows, 'row')}{state}; it must return one value, or one "
             f"for each class, for every row: ({rows},) or ({rows}, classes)"
         )
+    if outputs.dtype == object and isinstance(outputs.flat[0], float):
+        outputs = np.array(outputs.tolist())  # A frame with a column of truth values makes an array of objects.
     if outputs.dtype.kind in "US":
         outputs = outputs.astype(str).astype(object)
     # A copy, since it may be a view of a batch that is about to be used again.

@@ -2,7 +2,7 @@
 
 Its trees hold two signs of it. A column that had missing values has splits that send them either way, or that part
 them from all the others. And each leaf stores how much of the training data reached it, which the rows match only
-if they are routed as they were then.
+if they are routed as they were then. After a selection the rows match under no routing, and only the first sign holds.
 """
 
 import json
@@ -20,6 +20,10 @@ _MOST_ROUNDS, _MOST_CANDIDATES = 48, 8
 _RAREST = 0.001
 _CLEARLY, _SOMEWHAT = 0.6, 0.9
 """The ratio of two routings' distances from the training data."""
+_ALIKE = 0.02
+"""The first tree's distance, beyond what chance gives, for rows like those of the training."""
+_ORDINARY = (0, -1)
+"""They mark missing values in some tables, and are real values in most."""
 
 
 def find_sentinel(booster: Any, given: Any, *, is_linear: bool) -> float:
@@ -40,18 +44,22 @@ def find_sentinel(booster: Any, given: Any, *, is_linear: bool) -> float:
     forest = _Forest(booster[0 : rounds - rounds % step : step])
     as_numbers = forest.distances(table, np.nan)
     as_missing = {value: forest.distances(table, float(value)) for value in candidates}
-    unexplained = forest.had_missing(table) & ~np.isnan(table).any(axis=0)
+    lacks_nan, (has_both_defaults, has_outer_cuts) = ~np.isnan(table).any(axis=0), forest.signs_of_missing(table)
     for value in sorted(candidates, key=lambda value: as_missing[value].sum()):
         if not (differs := as_missing[value] != as_numbers).any():
             continue
-        ratio = as_missing[value][differs].sum() / max(as_numbers[differs].sum(), 1e-300)
-        has_signs = (table[:, unexplained] == value).any()
-        if ratio < (1 if has_signs else _CLEARLY):
-            return float(str(value))
-        # Zeros are common in columns that had missing values of another kind, so there the signs say less.
-        doubtful = _SOMEWHAT if not has_signs else 1 / _SOMEWHAT if value == 0 else 1 / _CLEARLY
-        if ratio < doubtful:
-            raise _question(value)
+        ratio = float(as_missing[value][differs].sum() / max(as_numbers[differs].sum(), 1e-300))
+        is_alike = as_missing[value][0] < _ALIKE + forest.first_leaves / len(table) / 4
+        has_signs = value in table[:, (has_both_defaults | (has_outer_cuts & is_alike)) & lacks_nan]
+        if value in _ORDINARY:
+            # A table that has NaN for some missing values hardly has 0 for others.
+            is_certain, is_doubtful = False, has_signs and all(lacks_nan) and ratio < 1 / _SOMEWHAT
+        else:
+            is_certain, is_doubtful = has_signs and ratio < 1, ratio < (1 / _CLEARLY if has_signs else _SOMEWHAT)
+        if is_certain or (is_alike and ratio < _CLEARLY):
+            return float(str(value + 0))
+        if is_doubtful:
+            raise _question(value + 0)
     return np.nan
 
 
@@ -64,18 +72,17 @@ def _question(value: np.float32) -> InputError:
 
 
 def _spikes(table: Array) -> list[np.float32]:
-    """Values that recur at the end of a column's range, or as its commonest; the customary ones first."""
+    """Recurring values that are customary for a missing one, or that lie far beyond all the rest of a column."""
     found = Counter[np.float32]()
     for column in table.T:
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-        is_candidate = np.isin(values, (0, -1, *values[:1], *values[-1:])) | (counts == counts.max(initial=0))
+        is_candidate = np.isin(values, _ORDINARY)
+        for end, inner in ((0, values[1:]), (-1, values[:-1])) if len(values) else ():
+            is_apart = len(inner) > 2 and (abs(values[end] - inner[end]) > np.ptp(inner) or values[end] < 0 <= inner[0])
+            is_candidate[end] |= is_apart or _is_all_nines(values[end])
         is_candidate &= counts > max(_RAREST * len(table), 1)
         found.update(dict(zip(values[is_candidate], counts[is_candidate], strict=True)))
-    # No one marks a missing value with a small positive number, and counts and flags are full of those.
-    plausible = (value for value in found if (value.is_integer() and not 0 < value < 9) or _is_all_nines(value))
-    order = sorted(
-        plausible, key=lambda value: (not _is_all_nines(value), value not in (0, -1), value > 0, -found[value])
-    )
+    order = sorted(found, key=lambda value: (not _is_all_nines(value), value not in _ORDINARY, -found[value]))
     return order[:_MOST_CANDIDATES]
 
 
@@ -88,6 +95,7 @@ class _Forest:
         self.booster = booster
         model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
         self.trees = model.get("gbtree", model)["model"]["trees"]
+        self.first_leaves = self.trees[0]["left_children"].count(-1)
 
     def distances(self, table: Array, missing: float) -> Array:
         """For each tree, the squared Hellinger distance between the rows' and the training's shares of its leaves."""
@@ -103,8 +111,8 @@ class _Forest:
             found.append(1 - np.sqrt(shares * cover / (cover.sum() or 1)).sum())
         return np.array(found)
 
-    def had_missing(self, table: Array) -> Array:
-        """For each column, whether its splits show that it had missing values in training."""
+    def signs_of_missing(self, table: Array) -> tuple[Array, Array]:
+        """For each column: whether its splits send missing values an unusual way, and whether one is far outside it."""
         keys = ("split_indices", "split_conditions", "default_left", "left_children", "split_type")
         columns, cuts, goes_left, children, kinds = (np.concatenate([t[key] for t in self.trees]) for key in keys)
         columns, cuts, goes_left = (each[(children >= 0) & (kinds == 0)] for each in (columns, cuts, goes_left))
@@ -115,4 +123,4 @@ class _Forest:
         # With no missing values every split has one default, which depends on the method of training.
         is_left_usual = np.count_nonzero(lefts) > np.count_nonzero(splits - lefts)
         is_unusual = lefts < splits if is_left_usual else lefts > 0
-        return is_unusual | (np.bincount(columns, is_outside, table.shape[1]) > 0)
+        return is_unusual, np.bincount(columns, is_outside, table.shape[1]) > 0

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from planing.data.bookkeeping import kind_of
 from planing.data.columns import Array, factorise, is_missing
+from planing.data.formats.memory import as_column
 from planing.data.formats.provenance import PREFIX, repeated_values
 from planing.data.jagged import Jagged
 from planing.data.tables import Generated, Shape, Table, reading
@@ -105,11 +106,15 @@ class Befriended(Table):
 
     def _check_order(self, friend: Table) -> None:
         """An index that was stored with both can show that they hold the same events in different orders."""
-        shared = [name for name in friend.names if name in self.main.names]
-        shared.sort(key=lambda name: kind_of(name) is None)
-        plain = (name for name in shared if self.main.shape(name) == friend.shape(name) == "plain")
+        indexes = {table: _named_index(table) for table in (self.main, friend)}
+        own_names, their_names = ({*table.names, *index} for table, index in indexes.items())
+        shared = sorted(own_names & their_names, key=lambda name: (kind_of(name) is None, name))
+        plain = (n for n in shared if all(n in index or table.shape(n) == "plain" for table, index in indexes.items()))
         for name in itertools.islice(plain, _MOST_COMPARED):
-            own, theirs = (np.asarray(table.read(name, categorical=True)) for table in (self.main, friend))
+            own, theirs = (
+                index[name] if name in index else np.asarray(table.read(name, categorical=True))
+                for table, index in indexes.items()
+            )
             if (row := _first_difference(own, theirs)) is not None and _are_rearranged(own, theirs):
                 raise InputError(
                     f"{self.title} and its friend {friend.title} have the same values of {name!r} in different orders, "
@@ -129,6 +134,13 @@ class Befriended(Table):
 
     def _shape(self, name: str) -> Shape:
         return self._owners[name][0].shape(name)
+
+
+def _named_index(table: Table) -> dict[str, Array]:
+    """Of a pandas frame in memory."""
+    index = getattr(table.native, "index", None)
+    name = getattr(index, "name", None)
+    return {name: as_column(index, "index", table.rows)} if isinstance(name, str) else {}
 
 
 def _are_rearranged(first: Array, second: Array) -> bool:
