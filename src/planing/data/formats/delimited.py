@@ -44,25 +44,14 @@ class DelimitedText(Table):
 
     def __init__(self, path: File) -> None:
         self.title, self._path, self._has_line_breaks = str(path), Path(path), False
+        self._split: pa.Table | None = None
         self._source = path  # The copy of a remote file lasts as long as this does.
         if is_compressed(path):
             # DuckDB reads a compressed file on one core, and takes one that is cut short for a short one.
             self._path = scratch_file(self)
             with decompressed(path) as packed, self._path.open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked, 2**22)
-        with self._database() as database:
-            self._separator, width = database.execute(_SNIFF, [self._pattern]).fetchall()[0]
-        # A spare column catches a long row that the sniffer did not reach.
-        self._width, self._split = width + 1, None
-        head = self._cells(range(self._width), _HEAD_ROWS)
-        if self._separator == "," and (other := separator_between_decimals(head.filter(~_are_empty(head)))):
-            self._separator, self._width = other, 2 * self._width
-            head = self._cells(range(self._width), _HEAD_ROWS)
-        if is_spaced(head.filter(~_are_empty(head))):
-            # DuckDB cannot take a run of spaces for one separator.
-            lines = self._path.read_text(encoding="utf-8-sig").splitlines()
-            self._split = split_at_spaces(pa.chunked_array([lines], pa.large_string()))
-            self._width, head = self._split.num_columns, self._split.slice(0, _HEAD_ROWS)
+        head = self._find_separator()
         filled = np.flatnonzero(~_are_empty(head))
         if not len(filled):
             raise InputError(f"{path} is empty; give a file with a row for each event")
@@ -80,15 +69,28 @@ class DelimitedText(Table):
         )
         self._is_event: Array | None = None
         self._numbers: dict[str, Array] = {}
-        self.notes = notes = list[Note]()
-        if first and (units := units_row(body)):
+        units = units_row(body) if first else []
+        if units:
             self._start, body = filled[first] + 1, body.slice(1)
-            message = f"In {path}, the row under the header holds units ({listing(units, 4)}). It was left out."
-            notes.append(Note("units-row", message))
         self._totals = count_totals(body, self._tail()[-max(len(body) - 1, 1) :], self._filled_column, self._as_numbers)
-        if self._totals:
-            message = f"{path} ends with {counted(self._totals, 'row')} of totals, which the study leaves out."
-            notes.append(Note("totals-row", message))
+        self.notes = list(_notes(self.title, units, self._totals))
+
+    def _find_separator(self) -> pa.Table:
+        """Returns the first rows, split at it."""
+        with self._database() as database:
+            self._separator, width = database.execute(_SNIFF, [self._pattern]).fetchall()[0]
+        # A spare column catches a long row that the sniffer did not reach.
+        self._width = width + 1
+        head = self._cells(range(self._width), _HEAD_ROWS)
+        if self._separator == "," and (other := separator_between_decimals(head.filter(~_are_empty(head)))):
+            self._separator, self._width = other, 2 * self._width
+            head = self._cells(range(self._width), _HEAD_ROWS)
+        if is_spaced(head.filter(~_are_empty(head))):
+            # DuckDB cannot take a run of spaces for one separator.
+            lines = self._path.read_text(encoding="utf-8-sig").splitlines()
+            self._split = split_at_spaces(pa.chunked_array([lines], pa.large_string()))
+            self._width, head = self._split.num_columns, self._split.slice(0, _HEAD_ROWS)
+        return head
 
     @property
     def rough_rows(self) -> int:
@@ -233,6 +235,14 @@ class DelimitedText(Table):
                 f"cannot read {self.title} as delimited text: {' '.join([first_line(error), *causes[:1]])}; save it "
                 "as UTF-8, with the same number of cells in every row"
             ) from None
+
+
+def _notes(title: str, units: Sequence[str], totals: int) -> Iterator[Note]:
+    if units:
+        shown = listing(dict.fromkeys(units), 4)
+        yield Note("units-row", f"In {title}, the row under the header holds units ({shown}). It was left out.")
+    if totals:
+        yield Note("totals-row", f"{title} ends with {counted(totals, 'row')} of totals, which the study leaves out.")
 
 
 def _are_empty(table: pa.Table) -> Array:
