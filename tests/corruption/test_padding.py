@@ -155,3 +155,24 @@ def test_special_tokens_with_small_ids(rng, empty, start, end, pad):
     tokens = np.where(empty, pad, rng.integers(8, 50, empty.shape))
     tokens[:, 0], tokens[np.arange(ROWS), (~empty).sum(axis=1) - 1] = start, end
     assert (spared(tokens, padding=[start, end, pad]) == (tokens < 8)).all()
+
+
+@pytest.mark.parametrize("name", ["{v}_{o}{i}", "{o}{i}_{v}", "reco_{o}_{v}_{i}", "{v}_{o}_{i}", "{o}_{v}[{i}]"])
+def test_two_collections_with_the_same_numbers(rng, name):
+    counts = {owner: rng.poisson(1.5, ROWS) for owner in ("jet", "lep")}
+    places = [(o, i, v) for o in counts for i in range(2) for v in ("pt", "m", "tag")]
+    data = {
+        name.format(o=o, i=i, v=v): (counts[o] > i) * (rng.integers(2, size=ROWS) if v == "tag" else rng.random(ROWS))
+        for o, i, v in places
+    }
+    assert (spared(data, padding=0) == np.column_stack([counts[o] <= i for o, i, _ in places])).all()
+
+
+def test_with_no_empty_particle_the_cells_are_meant(rng):
+    data = {"met": rng.random(ROWS), "lead": rng.integers(0, 9, ROWS), "flag": rng.integers(2, size=ROWS)}
+    assert (spared(data, padding=0) == np.column_stack([data["met"] < 0, data["lead"] == 0, data["flag"] < 0])).all()
+
+
+def test_a_feature_that_was_made_after_the_padding(rng, particles, empty):
+    data = np.concatenate([particles, particles[:, :1] - rng.normal(size=(ROWS, 1, 1))], axis=1)
+    assert (spared(data, padding=0) == flat(np.broadcast_to(empty[:, None], data.shape))).all()

@@ -83,6 +83,8 @@ def test_what_is_ambiguous_stops(tmp_path, cells, cause):
     [
         ["2j", "3j", "4j"] * 9,
         ["(1)", "(2)"] * 9,
+        [f"{n}j" for n in range(12)] * 9,
+        [f"({n}.5, {n + 1}.5]" for n in range(12)] * 9,
         ["1-", "1", "2-"] * 9,
         [f"{row}{seat}" for row in range(1, 20) for seat in "AB"],
         [f"{day}.01.2024" for day in range(1, 28)],

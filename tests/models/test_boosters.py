@@ -176,3 +176,15 @@ def test_two_of_three_classes_are_told_apart_by_their_ratio(counts):
     chances = model.predict_proba(frame)
     right = roc_auc_score(label == 2, chances[:, 2] / chances[:, 1])
     assert clean(model, frame, label).rows[0].score == pytest.approx(right, abs=1e-4)
+
+
+@pytest.mark.parametrize("cut", ["b == 1 and mode == 1", "b == 1 and mode == 2", "b >= 1 and mode < 3"])
+def test_a_selection_leaves_lightgbms_categories_in_place(rng, cut):
+    frame = pd.DataFrame(
+        {"x": rng.normal(size=ROWS), "b": rng.integers(3, size=ROWS), "mode": rng.integers(1, 4, ROWS)}
+    )
+    label = (frame.x * np.where((frame.b == 1) ^ (frame["mode"] == 2), 1, -1) + rng.normal(0, 0.5, ROWS) > 0) * 1
+    typed, kept = frame.astype({"mode": "category"}), frame.eval(cut)
+    model = lightgbm.LGBMClassifier(verbose=-1, **FORESTS | {"n_estimators": 30}).fit(typed, label)
+    for data in (frame, typed):
+        assert clean(model.booster_, data[kept], label[kept]).rows[0].score == auc_of(model, typed[kept], label[kept])

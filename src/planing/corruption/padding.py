@@ -3,6 +3,8 @@
 Real particles hold 0 and ±1 too, as flags and charges. Such a value is padding only where its whole particle is.
 """
 
+import functools
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,12 +20,9 @@ from planing.runtime.errors import InputError
 _ORDINARY = (-1, 0, 1)
 _FLAG_VALUES = 3
 _COMPARED_ROWS = 5000
-_NUMBERED = (
-    re.compile(r"(?:(?P<owner>[^_.]+)[_.])?.+?[_.\[](?P<number>\d+)\]?"),
-    re.compile(r"(?P<owner>\D+?)_?(?P<number>\d+)[_.]?[A-Za-z].*"),
-    re.compile(r"(?:(?P<owner>[^_.]+)[_.])?.*?(?P<number>\d+)"),
-)
-"""`Jet_pt[1]` or `pt_1`; `jet1_pt`; and `pt1`."""
+_WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_OWNERS = (slice(0), slice(1), slice(-1), slice(1, None), slice(-1, None), slice(None))
+"""Of the words before a number, those that may name a collection: `Jet_pt[1]`, `pt_j1`, `jet1_pt` and so on."""
 
 
 class _Evidence(IntEnum):
@@ -70,6 +69,10 @@ def padded_cells(inputs: Inputs, value: Any) -> Array:
             table[:, cells] |= empty.reshape(inputs.rows, -1)
     if is_ordinary and loose:
         _free_real_values(inputs, table, loose, may_be_tokens=not has_particles)
+    if not table.any() and all(slots.evidence is not _Evidence.NONE_EMPTY for slots in candidates):
+        # No particles were found, so the user can only mean the cells themselves. Flags are still real.
+        are_flags = np.concatenate([np.isin(each.values, _ORDINARY).all(axis=0).ravel() for each in inputs.fields])
+        return np.hstack([own.reshape(inputs.rows, -1) for own in marks]) & ~are_flags
     return table
 
 
@@ -110,8 +113,12 @@ def _possible_slots(index: int, field: Field, marks: Array) -> Iterator[_Slots]:
     for axis in () if len(axes) == 1 and _is_a_table(field.values, marks) else axes:
         held = _by_slot(marks, axis)
         empty = _all_absent(_by_slot(field.values, axis), held)
-        steps = np.diff(empty.view(np.int8), axis=1)
-        is_at_an_end = bool((steps >= 0).all() or (steps <= 0).all())
+        if len(axes) > 1:
+            # A feature that was made after the padding, such as an angle from the axis, has no mark there.
+            features = zip(np.moveaxis(_by_slot(field.values, axis), -1, 0), np.moveaxis(held, -1, 0), strict=True)
+            ends = (own for values, own in features if own.any() and _is_at_an_end(own) and not _is_whole(values))
+            empty = max(empty, min(ends, key=np.count_nonzero, default=empty), key=np.count_nonzero)
+        is_at_an_end = _is_at_an_end(empty)
         # A measurement, such as a momentum, has the padding's value in the empty slots and nowhere else.
         matches = len(axes) > 1 and bool((held == empty[..., None]).all(axis=(0, 1)).any())
         if not empty.any():
@@ -122,6 +129,11 @@ def _possible_slots(index: int, field: Field, marks: Array) -> Iterator[_Slots]:
             evidence = _Evidence.MATCHES_A_FEATURE if matches else None
         if evidence is not None:
             yield _Slots(index, axis, empty, evidence)
+
+
+def _is_at_an_end(empty: Array) -> bool:
+    steps = np.diff(empty.astype(np.int8), axis=1)
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _is_a_table(values: Array, marks: Array) -> bool:
@@ -181,11 +193,7 @@ def _widened(is_empty: Array, axis: int, shape: tuple[int, ...]) -> Array:
 
 def _free_real_values(inputs: Inputs, table: Array, cells: Sequence[int], *, may_be_tokens: bool) -> None:
     """Among the columns of a table, unmark what belongs to a particle that is there."""
-    particles = _numbered_particles(inputs, cells)
-    empties = [_all_absent(np.column_stack([inputs.column(cell) for cell in own]), table[:, own]) for own in particles]
-    # Where no particle is ever absent, the numbers in the names mean something else.
-    pairs = zip(particles, empties, strict=True) if any(map(np.any, empties)) else ()
-    settled = {cell: empty for own, empty in pairs for cell in own}
+    settled = _numbered_particles(inputs, table, cells)
     for cell, empty in settled.items():
         table[:, cell] = empty
     # Any other flag or count is padding only together with a measurement that is never absent without it.
@@ -201,12 +209,25 @@ def _free_real_values(inputs: Inputs, table: Array, cells: Sequence[int], *, may
             table[:, cell] &= table[:, sure[own]].any(axis=1)
 
 
-def _numbered_particles(inputs: Inputs, cells: Sequence[int]) -> list[list[int]]:
-    found: dict[tuple[str, int], list[int]] = {}
-    for cell in (cell for cell in cells if not inputs.locate(cell)[0].shape):
-        if parts := next(filter(None, (pattern.fullmatch(inputs.names[cell]) for pattern in _NUMBERED)), None):
-            found.setdefault((parts["owner"], int(parts["number"])), []).append(cell)
-    return [own for own in found.values() if len(own) > 1]
+def _numbered_particles(inputs: Inputs, table: Array, cells: Sequence[int]) -> dict[int, Array]:
+    """For each column of one, where it is absent. The reading of the names that finds the most padding is taken."""
+    words = {cell: _WORD.findall(inputs.names[cell]) for cell in cells if not inputs.locate(cell)[0].shape}
+    numbers = {cell: at for cell, own in words.items() if (at := [n for n, word in enumerate(own) if word.isdigit()])}
+
+    @functools.cache
+    def absent(own: tuple[int, ...]) -> Array:
+        return _all_absent(np.column_stack([inputs.column(cell) for cell in own]), table[:, own])
+
+    readings = []
+    for which, owner in itertools.product((0, -1), _OWNERS):
+        found: dict[tuple[str, ...], tuple[int, ...]] = {}
+        for cell, places in numbers.items():
+            key = (*words[cell][: places[which]][owner], words[cell][places[which]])
+            found[key] = (*found.get(key, ()), cell)
+        readings.append({cell: absent(own) for own in found.values() if len(own) > 1 for cell in own})
+    best = max(readings, key=lambda reading: sum(map(np.count_nonzero, reading.values())))
+    # Where no particle is ever absent, the numbers in the names mean something else.
+    return best if any(map(np.any, best.values())) else {}
 
 
 def _is_whole(values: Array) -> bool:

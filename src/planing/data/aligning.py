@@ -52,9 +52,10 @@ def in_order_of(tables: Sequence[Any], given: Any, title: str) -> Any:
         return given
     if is_same_set and own.is_unique and not is_counting:
         return given.iloc[own.get_indexer(theirs)]
+    by_position = "x.set_axis(frame.index)" if given.ndim > 1 else "x.to_numpy()"
     raise InputError(
         f"{title} has the index {listing(own[:3])}, ... and the frame has {listing(theirs[:3])}, ..., so their rows "
-        "could be paired wrongly; pass x.loc[frame.index] to pair them by index, or x.set_axis(frame.index) by position"
+        f"could be paired wrongly; pass {by_position} to pair them by position, or x.loc[frame.index] by index"
     )
 
 

@@ -10,6 +10,8 @@ from planing.runtime.errors import InputError
 MOST_NUMBERED_CATEGORIES = 10
 """Up to this many distinct values, cells such as `2j` or `(3)` are more likely names than amounts."""
 
+_MOST_BINS = 100
+
 type Cells = pa.ChunkedArray
 
 
@@ -45,11 +47,13 @@ class Marks:
     thousands_point: bool = False
 
     @classmethod
-    def of(cls, table: pa.Table) -> Marks:
+    def of(cls, table: pa.Table, separator: str) -> Marks:
         cells = pc.replace_substring_regex(_typed(all_cells(table)), r"^[-+(\s\p{Sc}]+|[^\d]+$", "")
         point, comma = (_matches(cells, _bare(digits)) for digits in (_WITH_POINT, _WITH_COMMA))
         only_point, only_comma = cells.filter(pc.and_not(point, comma)), cells.filter(pc.and_not(comma, point))
-        thousands_point = _any(only_comma.filter(pc.invert(_matches(only_comma, _IP_ADDRESS))), r"\.")
+        # Where commas separate the cells, 8.306.100 is a version or the like.
+        dotted = r"\..*," if separator == "," else r"\."
+        thousands_point = _any(only_comma.filter(pc.invert(_matches(only_comma, _IP_ADDRESS))), dotted)
         return cls(_any(only_comma, ","), _any(only_point, r"\."), thousands_point)
 
     @property
@@ -94,7 +98,12 @@ def looks_numeric(cells: Cells) -> Cells:
 def holds_amounts(cells: Cells) -> bool:
     """Whether these are mostly measurements with some text attached, such as `1.2 ± 0.1`, and not names."""
     distinct = _typed(cells.unique())
-    return _count(_matches(distinct, _AMOUNT)) > max(MOST_NUMBERED_CATEGORIES, len(distinct) / 2)
+    return not _are_repeated(len(distinct), len(cells)) and _count(_matches(distinct, _AMOUNT)) > len(distinct) / 2
+
+
+def _are_repeated(distinct: int, cells: int) -> bool:
+    """As the names of bins are."""
+    return distinct <= max(MOST_NUMBERED_CATEGORIES, min(cells / 2, _MOST_BINS))
 
 
 def may_be_numbers(cells: Cells) -> bool:
@@ -121,6 +130,8 @@ def undressed(cells: Cells) -> Cells:
     signs, marks = _joined(before, inner, after), _joined(currency, unit)
     bare = cells.filter(is_bare).unique()
     is_few = len(others) + len(bare) <= MOST_NUMBERED_CATEGORIES
+    # 0j to 11j are names, however many of them one file happens to have.
+    is_few |= _are_repeated(len(others), len(cells)) and not len(bare) and _all(_matches(others, r"^\d+ ?\pL"))
     is_shared = len(marks.unique()) == 1 and not _any(bare, "[1-9]")
     is_read = pc.and_(
         _matches(signs, r"^[-+]?$" if is_few else r"^([-+]?|\(\))$"),

@@ -14,6 +14,8 @@ from planing.runtime.errors import InputError, listing
 Categories = Sequence[Any]
 
 _NEAR_TIE = 0.002
+_UNUSUAL = 0.02
+"""The misfit of ordered categories, and of numbers that were declared to be categories."""
 _RECAST = 0.5
 """The misfit of taking for numbers a column that the user's frame holds as categories."""
 
@@ -76,9 +78,13 @@ def place_categories(inputs: Inputs, stored: Sequence[Categories], infos: Sequen
     finds the placing under which the data agrees best with that.
     """
     columns = [_Column(inputs, cell, info) for cell, info in enumerate(infos)]
-    plain = np.array([column.misfit(None) for column in columns])
-    coded = np.array([[column.misfit(each) for each in stored] for column in columns])
-    before, after = _least_misfits(plain, coded), _least_misfits(plain[::-1], coded[::-1, ::-1])[::-1, ::-1]
+    # That a value is absent only counts if some placing lacks none. Otherwise a selection may have removed it.
+    for is_whole in (True, False):
+        plain = np.array([column.misfit(None, is_whole=is_whole) for column in columns])
+        coded = np.array([[column.misfit(each, is_whole=is_whole) for each in stored] for column in columns])
+        if (before := _least_misfits(plain, coded))[-1, -1] < _NEAR_TIE:
+            break
+    after = _least_misfits(plain[::-1], coded[::-1, ::-1])[::-1, ::-1]
     if not np.isfinite(best := before[-1, -1]):
         lacking = next((each for each, own in zip(stored, coded.T, strict=True) if np.isinf(own).all()), None)
         raise InputError(
@@ -138,8 +144,8 @@ class _Column:
         first, second = self.read(one), self.read(other)
         return first is not None and second is not None and np.array_equal(first, second, equal_nan=True)
 
-    def misfit(self, categories: Categories | None) -> float:
-        """The share of the rows that the model would find new, plus the share of what it saw that no row has."""
+    def misfit(self, categories: Categories | None, *, is_whole: bool) -> float:
+        """The share of the rows that are new to the model plus, if `is_whole`, that of its values that none has."""
         if categories is not None and not (self.may_be_codes and (self.seen < len(categories)).all()):
             return math.inf
         if not self.values:
@@ -151,7 +157,9 @@ class _Column:
         if len(self.seen):
             is_known = (self.seen[0] <= read) & (read <= self.seen[1]) if self.is_range else np.isin(read, self.seen)
         absent = np.isin(self.seen, read, invert=True).sum() / max(len(self.seen), 1)
-        return np.average(~is_known, weights=self.counts) + absent + _RECAST * (self.has_levels and categories is None)
+        is_unusual = self.is_used and self.is_range != (categories is None)
+        doubt = absent if is_whole else _UNUSUAL * is_unusual
+        return np.average(~is_known, weights=self.counts) + doubt + _RECAST * (self.has_levels and categories is None)
 
 
 def _numbers(values: Sequence[Any]) -> Array | None:

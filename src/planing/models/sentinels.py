@@ -22,6 +22,7 @@ _CLEARLY, _SOMEWHAT = 0.6, 0.9
 """The ratio of two routings' distances from the training data."""
 _ALIKE = 0.02
 """The first tree's distance, beyond what chance gives, for rows like those of the training."""
+_TELLING_SPLITS = 20
 _ORDINARY = (0, -1)
 """They mark missing values in some tables, and are real values in most."""
 
@@ -44,18 +45,22 @@ def find_sentinel(booster: Any, given: Any, *, is_linear: bool) -> float:
     forest = _Forest(booster[0 : rounds - rounds % step : step])
     as_numbers = forest.distances(table, np.nan)
     as_missing = {value: forest.distances(table, float(value)) for value in candidates}
-    lacks_nan, (has_both_defaults, has_outer_cuts) = ~np.isnan(table).any(axis=0), forest.signs_of_missing(table)
+    lacks_nan, alike = ~np.isnan(table).any(axis=0), _ALIKE + forest.first_leaves / len(table) / 4
+    splits, has_both_defaults, has_outer_cuts = forest.signs_of_missing(table)
     for value in sorted(candidates, key=lambda value: as_missing[value].sum()):
         if not (differs := as_missing[value] != as_numbers).any():
             continue
         ratio = float(as_missing[value][differs].sum() / max(as_numbers[differs].sum(), 1e-300))
-        is_alike = as_missing[value][0] < _ALIKE + forest.first_leaves / len(table) / 4
+        is_alike = as_missing[value][0] < alike
         has_signs = value in table[:, (has_both_defaults | (has_outer_cuts & is_alike)) & lacks_nan]
         if value in _ORDINARY:
             # A table that has NaN for some missing values hardly has 0 for others.
             is_certain, is_doubtful = False, has_signs and all(lacks_nan) and ratio < 1 / _SOMEWHAT
         else:
             is_certain, is_doubtful = has_signs and ratio < 1, ratio < (1 / _CLEARLY if has_signs else _SOMEWHAT)
+            # With no rows like the training's, a few splits that all take the usual default show nothing.
+            is_unlike = min(as_numbers[0], as_missing[value][0]) >= alike
+            is_doubtful |= is_unlike and splits[(table == value).any(axis=0)].sum() < _TELLING_SPLITS
         if is_certain or (is_alike and ratio < _CLEARLY):
             return float(str(value + 0))
         if is_doubtful:
@@ -111,8 +116,8 @@ class _Forest:
             found.append(1 - np.sqrt(shares * cover / (cover.sum() or 1)).sum())
         return np.array(found)
 
-    def signs_of_missing(self, table: Array) -> tuple[Array, Array]:
-        """For each column: whether its splits send missing values an unusual way, and whether one is far outside it."""
+    def signs_of_missing(self, table: Array) -> tuple[Array, Array, Array]:
+        """For each column: its splits, whether they have unusual defaults, and whether one lies far outside it."""
         keys = ("split_indices", "split_conditions", "default_left", "left_children", "split_type")
         columns, cuts, goes_left, children, kinds = (np.concatenate([t[key] for t in self.trees]) for key in keys)
         columns, cuts, goes_left = (each[(children >= 0) & (kinds == 0)] for each in (columns, cuts, goes_left))
@@ -123,4 +128,4 @@ class _Forest:
         # With no missing values every split has one default, which depends on the method of training.
         is_left_usual = np.count_nonzero(lefts) > np.count_nonzero(splits - lefts)
         is_unusual = lefts < splits if is_left_usual else lefts > 0
-        return is_unusual, np.bincount(columns, is_outside, table.shape[1]) > 0
+        return splits, is_unusual, np.bincount(columns, is_outside, table.shape[1]) > 0

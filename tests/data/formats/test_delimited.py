@@ -234,3 +234,18 @@ def test_two_files_habits_are_no_difference(tmp_path, first, second, cause):
         (tmp_path / f"{name}.csv").write_text("x,n\n" + "".join(f"{c.format(n)},1\n" for n in range(20) for c in cells))
     with pytest.raises(InputError, match=cause):
         Events([tmp_path / "a.csv", tmp_path / "b.csv"], Request()).reader.column("x")
+
+
+def test_events_that_only_resemble_totals(tmp_path):
+    assert len(read(tmp_path, CLEAN + "1,2,mean\n" * 3)["M"]) == 63
+    assert len(read(tmp_path, CLEAN + "1,1770,s\n")["M"]) == 61
+
+
+def test_single_spaces_round_empty_cells(tmp_path):
+    frame = pd.DataFrame({"a": X, "empty": np.nan, "y": 1})
+    found = read(tmp_path, frame.to_csv(sep=" "))
+    assert (found["a"], found["y"]) == (X, [1] * 60)
+
+
+def test_a_version_marks_no_thousands(tmp_path):
+    assert read(tmp_path, "pt,version\n40.398,8.306.100\n51.200,8.306.100\n")["pt"] == [40.398, 51.2]

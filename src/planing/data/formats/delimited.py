@@ -63,7 +63,7 @@ class DelimitedText(Table):
         kept = [index for index, name in enumerate(names) if name or pc.any(pc.not_equal(body[index], "")).as_py()]
         super().__init__(str(path), [names[index] or f"Unnamed: {index}" for index in kept])
         self._positions = dict(zip(self.names, kept, strict=True))
-        self._marks = Marks.of(body)
+        self._marks = Marks.of(body, self._separator)
         self._line_bytes = max(
             sum(pc.sum(pc.binary_length(cells)).as_py() or 0 for cells in head.columns) / len(head), 1
         )

@@ -36,6 +36,11 @@ def is_spaced(head: pa.Table) -> bool:
 
 
 def split_at_spaces(lines: pa.ChunkedArray) -> pa.Table:
+    spaces = pc.count_substring(lines, " ").unique()
+    if len(spaces) == 1 and re.fullmatch(r" ?([^\W\d]\w* )+[^\W\d]\w*", lines[0].as_py()):
+        # Every line has as many spaces as the header, so each is a separator, and cells can be empty.
+        cells = pc.list_slice(pc.split_pattern(lines, " "), 0, spaces[0].as_py() + 2, return_fixed_size_list=True)
+        return _as_table(cells)
     lines = pc.utf8_trim_whitespace(lines)
     lines = lines.filter(pc.not_equal(lines, ""))
     # Few lines have a space inside quotes, and only those pass through Python.
@@ -62,6 +67,9 @@ def split_at_spaces(lines: pa.ChunkedArray) -> pa.Table:
     has_header = has_header and not words[first - 1].as_py()[0].endswith(":")
     is_kept = (np.arange(len(counts)) >= first) & ~is_comment
     is_kept[first - 1] |= bool(has_header)
-    cells = pc.list_slice(words.filter(is_kept), 0, width + 1, return_fixed_size_list=True)
-    columns = (pc.utf8_trim(pc.list_element(cells, index), '"') for index in range(width + 1))
+    return _as_table(pc.list_slice(words.filter(is_kept), 0, width + 1, return_fixed_size_list=True))
+
+
+def _as_table(cells: pa.ChunkedArray) -> pa.Table:
+    columns = (pc.utf8_trim(pc.list_element(cells, index), '"') for index in range(cells.type.list_size))
     return pa.table({f"c{index}": pc.replace_substring(each, _SPACE, " ") for index, each in enumerate(columns)})

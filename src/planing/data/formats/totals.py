@@ -1,5 +1,6 @@
 """The rows of totals that a spreadsheet keeps below its events."""
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 
@@ -29,35 +30,60 @@ def count_totals(
     `column` reads the filled cells of one whole column, and `numbers` gives None for cells that are not numbers.
     """
     head = head.slice(0, max(len(head) - MOST_ROWS, 1))
+    rows = [[cell.strip() for cell in row] + [""] * (head.num_columns - len(row)) for row in tail]
     words = all_cells(head)
 
-    def is_titled(row: Sequence[str]) -> bool:
-        return any(_TITLE.fullmatch(cell) and pc.index(words, cell).as_py() < 0 for cell in map(str.strip, row))
+    @functools.cache
+    def first(position: int) -> Array | None:
+        return numbers(head[position])
 
-    # More such rows than a footer has are a category that comes last.
-    titled = max((len(tail) - place for place, row in enumerate(tail) if is_titled(row)), default=0)
-    titled, tail = titled * (titled <= MOST_ROWS), tail[-MOST_ROWS:]
-    for position in range(min(head.num_columns, _MOST_COLUMNS) if len(head) >= _FEWEST_EVENTS else 0):
-        cells = [row[position].strip() if position < len(row) else "" for row in tail]
-        # Only a last value that dwarfs the first ones is worth reading its whole column for.
-        first = numbers(pa.chunked_array([*head[position].chunks, cells], head[position].type))
-        if first is None or not 0 < _largest(first[: len(head)]) < _largest(last := first[len(head) :]) / 3:
-            continue
-        whole = column(position)
-        others = numbers(whole[: len(whole) - sum(map(bool, cells))])
-        if others is not None and (summed := _rows_from_a_sum(others, last)):
-            return max(titled, summed)
-    return titled
+    @functools.cache
+    def is_always_filled(position: int) -> bool:
+        return bool(pc.all(pc.not_equal(head[position].fill_null(""), "")).as_py())
+
+    def titles(row: Sequence[str]) -> list[int]:
+        cells = enumerate(row[: head.num_columns])
+        return [at for at, cell in cells if _TITLE.fullmatch(cell) and pc.index(words, cell).as_py() < 0]
+
+    def has_gaps(row: Sequence[str]) -> bool:
+        return any(not cell and is_always_filled(at) for at, cell in enumerate(row[: head.num_columns]))
+
+    # In a column of words, in a row that is like an event, a title may be a category.
+    titled = [
+        len(rows) - place
+        for place, row in enumerate(rows)
+        if (own := titles(row)) and (has_gaps(row) or any(first(at) is not None for at in own))
+    ]
+    count, rows = max(titled, default=0), rows[-MOST_ROWS:]
+    count *= count <= MOST_ROWS
+    lasts = {}
+    for at in range(min(head.num_columns, _MOST_COLUMNS) if len(head) >= _FEWEST_EVENTS else 0):
+        values = numbers(pa.chunked_array([*head[at].chunks, [row[at] for row in rows]], head[at].type))
+        if values is not None and _largest(values[: len(head)]):
+            lasts[at] = values[len(head) :], _largest(values[: len(head)])
+    # Only a last value that dwarfs the first ones is worth reading whole columns for.
+    if not any(_largest(last) / 3 > usual for last, usual in lasts.values()):
+        return count
+    sums: dict[int, list[int]] = {}
+    for at, (last, _) in lasts.items():
+        whole = column(at)
+        others = numbers(whole[: len(whole) - sum(bool(row[at]) for row in rows)])
+        if others is not None and (found := _sum_among(others, last)):
+            sums.setdefault(found[0], []).append(found[1])
+    # In one column a heavy tail can match the sum by chance.
+    sure = [own for place, own in sums.items() if len(own) > 1 or has_gaps(rows[place]) or titles(rows[place])]
+    return max([count, *map(max, sure)])
 
 
-def _rows_from_a_sum(others: Array, last: Array) -> int:
-    """The fewest last rows of which one holds the sum of all that come before them."""
-    errors = {}
+def _sum_among(others: Array, last: Array) -> tuple[int, int] | None:
+    """Which of the last rows holds the sum of the events, and how many of them are then no events."""
+    errors: dict[tuple[int, int], float] = {}
     for count in range(1, len(last) + 1):
         events = np.r_[others, last[:-count]].astype(np.float64)
         if abs(total := float(np.nansum(events))) / 3 > _largest(events):
-            errors[count] = round(np.fmin.reduce(np.abs(last[-count:] / total - 1), initial=1), 9)
-    return min((count for count in errors if errors[count] < 1e-3), key=errors.__getitem__, default=0)
+            places = range(len(last) - count, len(last))
+            errors |= {(place, count): round(abs(last[place] / total - 1), 9) for place in places}
+    return min((found for found, error in errors.items() if error < 1e-3), key=errors.__getitem__, default=None)
 
 
 def _largest(values: Array) -> float:
