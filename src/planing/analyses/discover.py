@@ -30,7 +30,7 @@ from planing.analyses.study import Study
 from planing.data.columns import Array
 from planing.data.folds import make_fold
 from planing.data.fourvectors import find_four_vectors
-from planing.data.loading import Definitions, Events, Request
+from planing.data.loading import ROLES, Definitions, Events, Request
 from planing.data.sample import Feature, Sample, as_feature, names_of
 from planing.data.selection import Names
 from planing.data.syntax import as_text, mentioned
@@ -214,7 +214,7 @@ def discover(
         left_out=events.left_out,
         yields=processes.yields(sample, events.subsample),
         options={
-            **events.stored_options("label", "weight", "group", "score"),
+            **events.stored_options(*ROLES),
             **given_model.stored_options(frozen.title if frozen else None, frozen.inputs if frozen else None),
             "grammar": grammar,
             "variables": int(variables),
@@ -250,7 +250,7 @@ def _written(events: Events, name: str) -> str:
 
 def _defined_candidates(events: Events) -> list[str]:
     """Not those that the label, weight, group or score is made from."""
-    roles = [getattr(events.request, role) for role in ("label", "weight", "group", "score")]
+    roles = [getattr(events.request, role) for role in ROLES]
     used = {
         name
         for text in (*roles, *(part.process.weight for part in events.parts))

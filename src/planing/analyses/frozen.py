@@ -17,6 +17,7 @@ from planing.data.inputs import Inputs
 from planing.data.loading import Events
 from planing.data.sample import Feature, Note, Sample
 from planing.data.selection import as_names
+from planing.data.units.evidence import inverse
 from planing.models.base import LABELS, SCORES, UNKNOWN, VALUES, Model
 from planing.models.loading import as_function, as_model
 from planing.models.matching import has_shaped_rows, model_inputs, takes_whole_arrays
@@ -68,7 +69,7 @@ def from_model(given: GivenModel, events: Events, sample: Sample, seed: int) -> 
         raw = runner.clean(call)
         found = Outputs(_kind(given.outputs or call, raw, len(sample.classes)), raw)
         positions, frozen = _in_order(found, runner.class_names(found, call), given.classes, sample)
-        ranks = np.argsort(sample.order)
+        ranks = inverse(sample.order)
         labels = sample.labels[ranks].astype(np.int16)
         judge = Judge(METRICS["auc"], call, found, None, np.array(positions)[labels], labels)
         rows = ScoredRows(table, sample.weights[ranks], sample.units[ranks], sample.order)

@@ -27,7 +27,7 @@ from planing.analyses.sculpting import sculpting
 from planing.analyses.streamed import is_streamable, on_all_events
 from planing.analyses.study import Study
 from planing.data.folds import make_fold
-from planing.data.loading import Definitions, Events, Request
+from planing.data.loading import ROLES, Definitions, Events, Request
 from planing.data.sample import names_of
 from planing.data.selection import Names
 from planing.probes.choice import FROZEN, choose_probes
@@ -257,7 +257,7 @@ def _stored_options(
     return {
         "by": additions(steps),
         "each": [names[done:] for names in candidates],
-        **events.stored_options("label", "weight", "group", "score"),
+        **events.stored_options(*ROLES),
         "categorical": events.categorical,
         "reference": study.reference,
         "method": study.method,

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from planing.data.formats.opening import Location
-from planing.data.loading import Events
+from planing.data.loading import ROLES, Events
 from planing.data.sources import Part
 
-ROLES = ("label", "weight", "group", "score")
 _JOINT = ("by", "scramble", "keep")
 _REPEATABLE = (
     *_JOINT,

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from planing.analyses.recording import ROLES, InMemoryError
-from planing.data.loading import Events, as_definitions
+from planing.analyses.recording import InMemoryError
+from planing.data.loading import ROLES, Events, as_definitions
 from planing.data.sources import Part, Process
 from planing.runtime.addresses import without_secrets
 

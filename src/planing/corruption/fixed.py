@@ -70,14 +70,13 @@ def _items(selector: Selector, fixed: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _is_by_row(mask: Any, selector: Selector, name: str, rows: int) -> bool:
-    shape, grids = tuple(np.shape(mask)), [selector.grid(name)] if name else selector.grids()
+    shape, grids = tuple(np.shape(mask)), selector.grids(name)
     return shape[0] == rows and bool(name or len(shape) > 1) and all(shape != grid.shape for grid in grids)
 
 
 def _row_masks(mask: Array, selector: Selector, name: str) -> list[tuple[Array, Array]]:
     """The cells of each array that it fits, and the mask for those."""
-    grids = [selector.grid(name)] if name else selector.grids()
-    flat = grids[0].ravel() if name else np.arange(len(selector.inputs.names))
+    grids, flat = selector.grids(name), selector.grid(name).ravel()
     if mask.shape[1:] == flat.shape:
         return [(flat, mask)]
     found = [(grid, own) for grid in grids if (own := spread("fixed", mask, grid.shape)) is not None]

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from planing.data.columns import Array
+from planing.data.columns import Array, is_whole
 from planing.data.inputs import Field, Inputs
 from planing.runtime.errors import InputError
 
@@ -85,9 +85,13 @@ def _is_a_mask(field: Field) -> bool:
     return "mask" in field.name.lower() and is_shaped and bool(np.isin(field.values, (0, 1)).all())
 
 
+def _may_hold_tokens(field: Field) -> bool:
+    return len(field.shape) == 1 and is_whole(field.values) and len(np.unique(field.values)) > _FLAG_VALUES
+
+
 def _is_a_sequence(field: Field) -> bool:
     """Of tokens: whole numbers, one of which fills the rows from one end to different depths."""
-    if len(field.shape) != 1 or not _is_whole(field.values) or len(np.unique(field.values)) <= _FLAG_VALUES:
+    if not _may_hold_tokens(field):
         return False
     for values in (field.values, field.values[:, ::-1]):
         distinct, counts = np.unique(values[:, -1], return_counts=True)
@@ -99,8 +103,7 @@ def _is_a_sequence(field: Field) -> bool:
 
 def _is_a_separator(field: Field, marks: Array, empty: Array) -> bool:
     """A token that stands among the real ones, and never in the padding."""
-    is_sequence = len(field.shape) == 1 and _is_whole(field.values) and len(np.unique(field.values)) > _FLAG_VALUES
-    return is_sequence and not (marks & empty).any()
+    return _may_hold_tokens(field) and not (marks & empty).any()
 
 
 def _possible_slots(index: int, field: Field, marks: Array) -> Iterator[_Slots]:
@@ -116,7 +119,7 @@ def _possible_slots(index: int, field: Field, marks: Array) -> Iterator[_Slots]:
         if len(axes) > 1:
             # A feature that was made after the padding, such as an angle from the axis, has no mark there.
             features = zip(np.moveaxis(_by_slot(field.values, axis), -1, 0), np.moveaxis(held, -1, 0), strict=True)
-            ends = (own for values, own in features if own.any() and _is_at_an_end(own) and not _is_whole(values))
+            ends = (own for values, own in features if own.any() and _is_at_an_end(own) and not is_whole(values))
             empty = max(empty, min(ends, key=np.count_nonzero, default=empty), key=np.count_nonzero)
         is_at_an_end = _is_at_an_end(empty)
         # A measurement, such as a momentum, has the padding's value in the empty slots and nowhere else.
@@ -140,7 +143,7 @@ def _is_a_table(values: Array, marks: Array) -> bool:
     """And no sequence, whose slots are alike: the mark is in columns of another kind than the rest."""
     columns, marks = values.reshape(len(values), -1).T, marks.reshape(len(values), -1)
     varies = marks.any(axis=0) & ~marks.all(axis=0)
-    are_whole, are_flags = np.array(list(map(_is_whole, columns))), np.isin(columns, _ORDINARY).all(axis=1)
+    are_whole, are_flags = np.array(list(map(is_whole, columns))), np.isin(columns, _ORDINARY).all(axis=1)
     return bool(are_flags[varies].all() and not are_flags.all() if are_whole.all() else are_whole[varies].any())
 
 
@@ -175,7 +178,7 @@ def _empty_cells(index: int, field: Field, candidates: Sequence[_Slots]) -> Arra
             if slots.is_empty.any() and _is_filler(_by_slot(field.values, axis)[slots.is_empty]):
                 return _widened(slots.is_empty, axis, field.values.shape)
     # What a mask hides need not be blank. But a plain row of measurements may be the event's, and as long by chance.
-    is_of_slots = sum(size > 1 for size in field.shape) > 1 or _is_whole(field.values)
+    is_of_slots = sum(size > 1 for size in field.shape) > 1 or is_whole(field.values)
     for slots in (each for each in ranked if each.evidence is _Evidence.MASK and each.is_empty[:, 0].mean() < 0.5):
         if is_of_slots and len(axes := _axes_like(field, slots)) == 1:
             return _widened(slots.is_empty, axes[0], field.values.shape)
@@ -197,7 +200,7 @@ def _free_real_values(inputs: Inputs, table: Array, cells: Sequence[int], *, may
     for cell, empty in settled.items():
         table[:, cell] = empty
     # Any other flag or count is padding only together with a measurement that is never absent without it.
-    whole = [cell for cell in cells if inputs.locate(cell)[0].levels is None and _is_whole(inputs.column(cell))]
+    whole = [cell for cell in cells if inputs.locate(cell)[0].levels is None and is_whole(inputs.column(cell))]
     if may_be_tokens and len(whole) == len(cells):
         whole = [cell for cell in whole if np.isin(inputs.column(cell), _ORDINARY).all()]
     doubtful = [cell for cell in whole if cell not in settled]
@@ -228,7 +231,3 @@ def _numbered_particles(inputs: Inputs, table: Array, cells: Sequence[int]) -> d
     best = max(readings, key=lambda reading: sum(map(np.count_nonzero, reading.values())))
     # Where no particle is ever absent, the numbers in the names mean something else.
     return best if any(map(np.any, best.values())) else {}
-
-
-def _is_whole(values: Array) -> bool:
-    return values.dtype.kind != "f" or bool(((values == np.round(values)) | np.isnan(values)).all())

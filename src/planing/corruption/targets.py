@@ -133,8 +133,7 @@ class Selector:
         return self._cells(chosen, title)
 
     def _masked(self, option: str, mask: Array, name: str = "") -> Target:
-        grids = [self.grid(name)] if name else self.grids()
-        flat = grids[0].ravel() if name else np.arange(len(self.inputs.names))
+        grids, flat = self.grids(name), self.grid(name).ravel()
         if mask.shape == flat.shape:
             return self._cells(flat[mask])
         has_rows = mask.ndim > 1 and len(mask) in (1, self.inputs.rows) and all(mask.shape != g.shape for g in grids)
@@ -162,9 +161,10 @@ class Selector:
             )
         return as_numpy(value).astype(bool)
 
-    def grids(self) -> list[Array]:
-        """The inputs' numbers, laid out as in one row: of each array with several cells, or else of the table."""
-        return [self.grid(field.name) for field in self.inputs.fields if field.shape and field.name] or [self.grid("")]
+    def grids(self, name: str) -> list[Array]:
+        """The inputs' numbers, laid out as in one row: of that input, or else of each array, or else of the table."""
+        names = [name] if name else [field.name for field in self.inputs.fields if field.shape and field.name]
+        return [self.grid(each) for each in names or [""]]
 
     def grid(self, name: str) -> Array:
         """The same for one array or column."""

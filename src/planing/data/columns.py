@@ -39,6 +39,10 @@ def cell_of(array: Array, position: int) -> Array:
     return array[index]
 
 
+def cell_name(name: str, index: tuple[int, ...]) -> str:
+    return f"{name}[{','.join(map(str, index))}]" if index else name
+
+
 def is_missing(values: Array) -> Array:
     if is_text(values):
         return np.equal(values, np.array(None))

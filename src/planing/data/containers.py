@@ -8,7 +8,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from planing.data.columns import Array
+from planing.data.columns import Array, cell_name
 from planing.data.inputs import Batch, Field, Inputs
 from planing.runtime.errors import InputError
 
@@ -39,7 +39,7 @@ class Cells(dict[str, Any]):
             if array.size == len(array) or (array.ndim == 2 and key in lists):
                 self[str(key)] = array.reshape(len(array)) if array.size == len(array) else array
             for index in np.ndindex(array.shape[1:]) if array.size > len(array) else ():
-                self[_cell_name(str(key), index)] = array[:, *index]
+                self[cell_name(str(key), index)] = array[:, *index]
 
     @staticmethod
     def suits(source: Any) -> bool:
@@ -47,10 +47,6 @@ class Cells(dict[str, Any]):
             return False
         are_arrays = all(hasattr(each, "shape") and hasattr(each, "ndim") for each in source.values())
         return are_arrays and any(each.ndim > 1 for each in source.values())
-
-
-def _cell_name(name: str, index: tuple[int, ...]) -> str:
-    return f"{name}[{','.join(map(str, index))}]" if index else name
 
 
 def from_array(source: Any, names: Sequence[str] | None = None) -> Inputs:
@@ -82,7 +78,7 @@ def from_array(source: Any, names: Sequence[str] | None = None) -> Inputs:
 
 def from_dict(arrays: Mapping[Any, Any]) -> Inputs:
     fields = tuple(_array_field(str(key), values) for key, values in arrays.items())
-    names = [_cell_name(field.name, index) for field in fields for index in np.ndindex(field.shape)]
+    names = [cell_name(field.name, index) for field in fields for index in np.ndindex(field.shape)]
 
     def container(batch: Batch) -> dict[Any, Any]:
         return {key: field.native(values) for key, field, values in zip(arrays, fields, batch, strict=True)}

@@ -3,7 +3,7 @@
 import ast
 import functools
 import operator
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -61,12 +61,11 @@ class Scope:
         self,
         table: Table,
         definitions: Mapping[str, str],
-        categorical: Collection[str] = (),
         read: Callable[[str], Array | Jagged] | None = None,
     ) -> None:
         """`read` gives a column's values, in place of the table."""
         self.table = table
-        self._read = read or (lambda name: table.read(name, categorical=name in categorical))
+        self._read = read or table.read
         self._columns, self._names = set(table.names), Namespace(table)
         self._definitions, self._pending = definitions, set(definitions)
         self._known: dict[str, Value] = {}

@@ -44,7 +44,7 @@ MAX_DEFINITIONS = 1000
 IN_MEMORY = "(an array)"
 """What is stored in place of a weight or the like that was given as values."""
 
-_ROLES = ("label", "weight", "group", "score")
+ROLES = ("label", "weight", "group", "score")
 
 Definitions = Mapping[str, str] | Iterable[str] | str | None
 
@@ -90,7 +90,7 @@ class Events:
         self.definitions = as_definitions(request.define)
         parts = adjusted(find_parts(data, labelled=one_table or request.label is not None), request.process or {})
         self.parts = [with_rows_aligned(part) for part in joined(with_friends(parts, request.friend))]
-        given = {role: aligned(role, getattr(request, role), self.parts) for role in _ROLES}
+        given = {role: aligned(role, getattr(request, role), self.parts) for role in ROLES}
         self.request = request = replace(request, **given)
         self.where = _as_selection(request.where)
         roles = [request.label, request.weight, request.group, request.score, self.where, *self.definitions.values()]
@@ -136,7 +136,7 @@ class Events:
         for name in self._names(names):
             if globs and is_glob(name, self.columns) and self._is_pattern(name):
                 matches = matching("--each", [name], [*self.columns, *self.defined_numbers()], self.title)
-                roles = [getattr(self.request, role) for role in _ROLES]
+                roles = [getattr(self.request, role) for role in ROLES]
                 named = {role for role in roles if isinstance(role, str)}
                 found += [
                     m for m in matches if m not in named and not is_bookkeeping(m) and not self.unfit(m)

@@ -1,6 +1,7 @@
 """One file, frame or array, as named columns that are read when they are asked for."""
 
 import copy
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,12 +15,11 @@ import pyarrow as pa
 from planing.data.aliases import without_store
 from planing.data.bookkeeping import standard_weights
 from planing.data.columns import Array, from_arrow, holds_text, is_list, is_plain
-from planing.data.formats.remote import failed_transfer
 from planing.data.jagged import Jagged, from_lists
 from planing.data.numerals import unit_of
 from planing.data.sample import Note
-from planing.runtime.addresses import has_address
-from planing.runtime.errors import InputError, first_line, suggestion
+from planing.runtime.addresses import has_address, without_secrets
+from planing.runtime.errors import InputError, TransferError, first_line, suggestion
 
 MAX_COLUMNS = 20_000
 
@@ -193,6 +193,16 @@ def reading(title: str) -> Iterator[None]:
         raise
     except Exception as error:
         if has_address(title):
-            raise failed_transfer(title, error) from None
+            raise _failed_transfer(title, error) from None
         remedy = "" if isinstance(error, PermissionError | pa.ArrowTypeError) else "; it may be damaged or cut short"
         raise InputError(f"cannot read {title}: {first_line(error).rstrip('.')}{remedy}") from None
+
+
+def _failed_transfer(title: str, error: Exception) -> TransferError:
+    # fsspec calls every refusal a missing file, and keeps the true cause behind it.
+    cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
+    words = "no such file" if isinstance(cause, FileNotFoundError) else re.sub(", url=.*", "", first_line(cause))
+    return TransferError(
+        f"cannot read {title}: {without_secrets(words).rstrip('.')}; check the address, your access and the "
+        "connection, and try again"
+    )

@@ -22,12 +22,11 @@ _RECAST = 0.5
 
 def coded_feed(inputs: Inputs, categories: Mapping[int, Categories]) -> Feed:
     """A matrix, with the codes of each input that has `categories`. A category that is new to the model is missing."""
-    fields = [inputs.locate(cell)[0] for cell in range(len(inputs.names))]
     if not categories and all(field.levels is None for field in inputs.fields):
         return inputs.numbers
     tables = {}
-    for cell, field in enumerate(fields):
-        if cell in categories or field.levels is not None:
+    for cell in range(len(inputs.names)):
+        if cell in categories or inputs.locate(cell)[0].levels is not None:
             stored, values, _ = distinct(inputs, cell)
             found = codes_of(values, categories[cell]) if cell in categories else _numbers(values)
             if found is None:

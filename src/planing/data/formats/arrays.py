@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from planing.data.columns import Array
+from planing.data.columns import Array, cell_name
 from planing.data.formats.memory import columns_of, from_array, to_arrow
 from planing.data.formats.remote import File
 from planing.data.tables import MAX_COLUMNS, Shape, Table
@@ -42,8 +42,7 @@ class NamedArrays(Table):
                 shape = (*array.shape[1:], *(array.dtype[field].shape if field else ()))
                 cells = enumerate(np.ndindex(shape)) if math.prod(shape) <= MAX_COLUMNS else [(None, ())]
                 for cell, index in cells:
-                    suffix = f"[{','.join(map(str, index))}]" if math.prod(shape) > 1 and index else ""
-                    self._places[column + suffix] = name, field, cell
+                    self._places[cell_name(column, index if math.prod(shape) > 1 else ())] = name, field, cell
         super().__init__(title, list(self._places))
         self.is_divisible = not any(isinstance(array, _Member) for array in self.native.values())
         if any(array.dtype.names for array in self.native.values()):

@@ -72,7 +72,8 @@ class DelimitedText(Table):
         units = units_row(body) if first else []
         if units:
             self._start, body = filled[first] + 1, body.slice(1)
-        self._totals = count_totals(body, self._tail()[-max(len(body) - 1, 1) :], self._filled_column, self._as_numbers)
+        tail = self._tail()[-max(len(body) - 1, 1) :]
+        self._totals = count_totals(body, tail, self._filled_columns, self._as_numbers)
         self.notes = list(_notes(self.title, units, self._totals))
 
     def _find_separator(self) -> pa.Table:
@@ -163,9 +164,10 @@ class DelimitedText(Table):
             return None
         return None if is_text(values) else values
 
-    def _filled_column(self, position: int) -> pa.ChunkedArray:
-        cells = self._cells([position]).slice(self._start)
-        return _kept(cells, ~_are_empty(cells))[0]
+    def _filled_columns(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
+        cells = self._cells(positions).slice(self._start)
+        singles = (cells.select([name]) for name in cells.column_names)
+        return [_kept(single, ~_are_empty(single))[0] for single in singles]
 
     def _tail(self) -> list[list[str]]:
         """The last rows that are not empty. DuckDB could only reach them through all the others."""

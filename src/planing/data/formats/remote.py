@@ -2,18 +2,16 @@
 
 import logging
 import os
-import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from planing.data.tables import reading
 from planing.runtime.addresses import without_secrets
-from planing.runtime.errors import InputError, TransferError, first_line, listing
+from planing.runtime.errors import InputError, listing
 from planing.runtime.extras import require
 from planing.runtime.scratch import scratch_file
 
@@ -76,7 +74,7 @@ class Remote:
         """Whether the server sends a part of the file when asked. Python's own `http.server` does not."""
         if not self._details.get("size"):
             return False
-        with self._transfer(), self._opened() as file:
+        with reading(str(self)), self._opened() as file:
             try:
                 file.seek(1)
                 file.read(1)
@@ -88,12 +86,12 @@ class Remote:
         """The files that it names, as a glob or plainly. In a web address ? and [ mean other things."""
         if "*" not in self.address.partition("?")[0]:
             return [self]
-        with self._transfer():
+        with reading(str(self)):
             return self._named(sorted(self.filesystem.glob(self.inner_path)))
 
     def files_inside(self) -> dict[Remote, str]:
         """Each with its path from here."""
-        with self._transfer():
+        with reading(str(self)):
             found = self.filesystem.find(self.inner_path)
         return dict(zip(self._named(found), (path.removeprefix(self.inner_path) for path in found), strict=True))
 
@@ -125,7 +123,7 @@ class Remote:
     def _place(self) -> tuple[Any, str]:
         import fsspec
 
-        with self._transfer():
+        with reading(str(self)):
             return fsspec.url_to_fs(self.address, **self.options)
 
     @property
@@ -134,13 +132,13 @@ class Remote:
 
     @cached_property
     def _details(self) -> dict[str, Any]:
-        with self._transfer():
+        with reading(str(self)):
             return self.filesystem.info(self.inner_path)
 
     @cached_property
     def _copy(self) -> Path:
         copy = scratch_file(self)
-        with self._transfer():
+        with reading(str(self)):
             self.filesystem.get_file(self.inner_path, str(copy))
             if (arrived := copy.stat().st_size) < (self._details.get("size") or 0):
                 raise OSError(f"only {arrived:,} of {self._details['size']:,} bytes arrived")
@@ -154,27 +152,8 @@ class Remote:
         start = "" if self._is_web else self.address[: self.address.find(self.inner_path.rstrip("/"))]
         return [Remote(start + path) for path in inner_paths]
 
-    @contextmanager
-    def _transfer(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError, MemoryError:
-            raise
-        except Exception as error:
-            raise failed_transfer(str(self), error) from None
-
 
 File = Path | Remote
-
-
-def failed_transfer(title: str, error: Exception) -> TransferError:
-    # fsspec calls every refusal a missing file, and keeps the true cause behind it.
-    cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
-    words = "no such file" if isinstance(cause, FileNotFoundError) else re.sub(", url=.*", "", first_line(cause))
-    return TransferError(
-        f"cannot read {title}: {without_secrets(words).rstrip('.')}; check the address, your access and the "
-        "connection, and try again"
-    )
 
 
 def _hide_secrets(record: logging.LogRecord) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from planing.data.columns import cell_name
 from planing.data.tables import Shape
 
 Axes = tuple[int | None, ...]
@@ -57,7 +58,7 @@ def pieces(name: str, typename: str, outer: Axes = ()) -> Iterator[tuple[str, Pi
         yield name, Piece("other")
         return
     for cell, index in enumerate(np.ndindex(lengths)):
-        start = f"{stem}[{','.join(map(str, index))}]" if index else stem
+        start = cell_name(stem, index)
         for member in members:
             path = tuple(member.split(".")) if member else ()
             column = f"{start.rstrip('.')}.{member}" if member else start

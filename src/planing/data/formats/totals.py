@@ -19,15 +19,14 @@ _TITLE = re.compile(
 MOST_ROWS = 6
 _FEWEST_EVENTS, _MOST_COLUMNS = 10, 12
 
+Columns = Callable[[Sequence[int]], list[pa.ChunkedArray]]
 Numbers = Callable[[pa.ChunkedArray], Array | None]
 
 
-def count_totals(
-    head: pa.Table, tail: Sequence[Sequence[str]], column: Callable[[int], pa.ChunkedArray], numbers: Numbers
-) -> int:
+def count_totals(head: pa.Table, tail: Sequence[Sequence[str]], columns: Columns, numbers: Numbers) -> int:
     """How many of the last rows are no events. `head` and `tail` are the first and last rows under the header.
 
-    `column` reads the filled cells of one whole column, and `numbers` gives None for cells that are not numbers.
+    `columns` reads the filled cells of whole columns, and `numbers` gives None for cells that are not numbers.
     """
     head = head.slice(0, max(len(head) - MOST_ROWS, 1))
     rows = [[cell.strip() for cell in row] + [""] * (head.num_columns - len(row)) for row in tail]
@@ -65,8 +64,7 @@ def count_totals(
     if not any(_largest(last) / 3 > usual for last, usual in lasts.values()):
         return count
     sums: dict[int, list[int]] = {}
-    for at, (last, _) in lasts.items():
-        whole = column(at)
+    for (at, (last, _)), whole in zip(lasts.items(), columns(list(lasts)), strict=True):
         others = numbers(whole[: len(whole) - sum(bool(row[at]) for row in rows)])
         if others is not None and (found := _sum_among(others, last)):
             sums.setdefault(found[0], []).append(found[1])
